@@ -35,7 +35,7 @@ test.each([
 });
 
 test.each([
-  ['tensor', '@warpweft/dtype/kernel'],
+  ['tensor', '@warpweft/dtype/internal'],
   ['tensor', '../tensor.js'],
   ['conv', '@warpweft/gemm'],
   ['backend-cuda', '@warpweft/ptx-opt'],

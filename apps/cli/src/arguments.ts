@@ -1,7 +1,7 @@
 // Checks a command line against what a subcommand declares.
 import { parseArgs } from 'node:util';
 
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { UsageError, type Command, type Flag, type OptionTable, type OptionValues, type Setting } from './command.js';
 

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 
 import { UsageError } from './command.js';
 

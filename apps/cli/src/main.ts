@@ -2,7 +2,7 @@
 // The warpweft command: picks the subcommand, and turns whatever it throws into one line and an exit status.
 import { readFileSync } from 'node:fs';
 
-import { escapeControls, show } from '@warpweft/dtype/kernel';
+import { escapeControls, show } from '@warpweft/dtype/internal';
 
 import { asksForHelp, parseCall } from './arguments.js';
 import { UsageError } from './command.js';

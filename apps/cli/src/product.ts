@@ -1,6 +1,6 @@
 // What matmul and conv have in common: the epilogue, the choice of kernel, and the way from files to a file.
 import { accumulatorDType, dtypes } from '@warpweft/dtype';
-import { escapeControls, show } from '@warpweft/dtype/kernel';
+import { escapeControls, show } from '@warpweft/dtype/internal';
 import type { MatmulOptions } from '@warpweft/gemm';
 import { WarpweftError, type Device, type Plan, type Tensor } from '@warpweft/tensor';
 

@@ -2,11 +2,11 @@
 import { existsSync, readSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 
-import { kindOf, show } from '@warpweft/dtype/kernel';
+import { kindOf, show } from '@warpweft/dtype/internal';
 import { WarpweftError, type Device, type DType, type Tensor } from '@warpweft/tensor';
-import { findTensor, loadTensor, memorySource, parseNpyHeader } from '@warpweft/tensor/kernel/io';
-import { isNpy, isSafetensors, parseSafetensorsHeader, wrongFormat } from '@warpweft/tensor/kernel/io';
-import type { Source, StoredTensor } from '@warpweft/tensor/kernel/io';
+import { findTensor, loadTensor, memorySource, parseNpyHeader } from '@warpweft/tensor/internal/io';
+import { isNpy, isSafetensors, parseSafetensorsHeader, wrongFormat } from '@warpweft/tensor/internal/io';
+import type { Source, StoredTensor } from '@warpweft/tensor/internal/io';
 
 import { UsageError } from './command.js';
 import { readWhole, withFileErrors } from './files.js';

@@ -1,9 +1,9 @@
 // Saves a result, a piece at a time, so that it is never in memory twice.
 import { existsSync, statSync } from 'node:fs';
 
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import type { Tensor, TensorSpec } from '@warpweft/tensor';
-import { formatNpyHeader, formatSafetensorsHeader, parseSafetensorsHeader } from '@warpweft/tensor/kernel/io';
+import { formatNpyHeader, formatSafetensorsHeader, parseSafetensorsHeader } from '@warpweft/tensor/internal/io';
 
 import { UsageError } from './command.js';
 import { isStandardOutput, writeOutput } from './files.js';

@@ -1,5 +1,5 @@
 // Text for a terminal, which nothing from a file, an option or a driver may steer.
-import { escapeControls } from '@warpweft/dtype/kernel';
+import { escapeControls } from '@warpweft/dtype/internal';
 
 /** A longer cell pushes its own row out of line, and not all the others. */
 const MAX_COLUMN_WIDTH = 100;

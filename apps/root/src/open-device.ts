@@ -2,7 +2,7 @@ import { cpu, type CpuInfo } from '@warpweft/backend-cpu';
 import { cuda, type CudaDeviceInfo } from '@warpweft/backend-cuda';
 import { metal, type MetalDeviceInfo } from '@warpweft/backend-metal';
 import { webgpu, type WebGpuDeviceInfo } from '@warpweft/backend-webgpu';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import { WarpweftError, type Device } from '@warpweft/tensor';
 
 type AnyDevice = Device<CudaDeviceInfo | MetalDeviceInfo | WebGpuDeviceInfo | CpuInfo>;

@@ -1,6 +1,6 @@
 import { openNativeEngine } from '#native';
 import { WarpweftError } from '@warpweft/dtype';
-import { checkChoice, checkFlag, checkInteger, checkOptions } from '@warpweft/tensor/kernel';
+import { checkChoice, checkFlag, checkInteger, checkOptions } from '@warpweft/tensor/internal';
 
 import { CpuDevice } from './device.js';
 import type { CpuOptions, Engine, Isa } from './engine.js';

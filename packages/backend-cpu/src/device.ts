@@ -1,7 +1,7 @@
 import type { ArrayOf, DType } from '@warpweft/dtype';
-import { show, storageArrayOf } from '@warpweft/dtype/kernel';
+import { show, storageArrayOf } from '@warpweft/dtype/internal';
 import type { Tensor } from '@warpweft/tensor';
-import { Device, invalidArgument } from '@warpweft/tensor/kernel';
+import { Device, invalidArgument } from '@warpweft/tensor/internal';
 
 import { createBackend } from './backend.js';
 import type { CpuInfo, Engine } from './engine.js';

@@ -1,6 +1,6 @@
 // The backend: memory and transfers here, kernels through the shared planner.
 import { createGpuPlanner } from '@warpweft/conv/kernel';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 import type { GpuDriver, GpuPlanner, GpuTarget, Program } from '@warpweft/gemm/kernel';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { DeviceInfo } from '@warpweft/tensor';

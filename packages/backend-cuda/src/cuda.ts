@@ -1,6 +1,6 @@
 // The public face of the backend: opening a GPU, and a Device that can also time its work.
-import { show } from '@warpweft/dtype/kernel';
-import { checkInteger, checkKind, checkOptions, Device, invalidArgument } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { checkInteger, checkKind, checkOptions, Device, invalidArgument } from '@warpweft/tensor/internal';
 
 import { nativeDriver } from '#native';
 

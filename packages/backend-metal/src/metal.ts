@@ -1,7 +1,7 @@
 // Opening a device.
 import type { Device } from '@warpweft/tensor';
 import { createDevice } from '@warpweft/tensor/backend';
-import { checkKind, checkOptions, invalidArgument } from '@warpweft/tensor/kernel';
+import { checkKind, checkOptions, invalidArgument } from '@warpweft/tensor/internal';
 
 import { systemDriver } from '#native';
 

@@ -1,10 +1,10 @@
 // The backend: memory and transfers here, kernels through the shared planner.
 import { createGpuPlanner } from '@warpweft/conv/kernel';
-import { allocateHost, show } from '@warpweft/dtype/kernel';
+import { allocateHost, show } from '@warpweft/dtype/internal';
 import { UnderWay, type GpuDriver, type GpuPlanner, type GpuTarget, type Program } from '@warpweft/gemm/kernel';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { Backend, Borrowed, Descriptor, Kernel } from '@warpweft/tensor/backend';
-import { invalidArgument, roundUp } from '@warpweft/tensor/kernel';
+import { invalidArgument, roundUp } from '@warpweft/tensor/internal';
 
 import type { Connection } from './connect.js';
 import { describeAdapter, type WebGpuDeviceInfo } from './info.js';

@@ -1,5 +1,5 @@
 // Finds a GPUDevice: the application's, one from its adapter, or one from the browser's or Dawn's default adapter.
-import { checkKind, checkOptions, reasonOf, unavailable } from '@warpweft/tensor/kernel';
+import { checkKind, checkOptions, reasonOf, unavailable } from '@warpweft/tensor/internal';
 
 import type { AdapterInfo } from './info.js';
 import { MATRIX_FEATURE } from './target.js';

@@ -1,7 +1,7 @@
 // The public face of the backend: a Device that also shares its GPUDevice and buffers with the application.
 import { byteWidth } from '@warpweft/dtype';
 import type { Tensor } from '@warpweft/tensor';
-import { Device, invalidArgument } from '@warpweft/tensor/kernel';
+import { Device, invalidArgument } from '@warpweft/tensor/internal';
 
 import { WebGpuBackend } from './backend.js';
 import { connect, type WebGpuOptions } from './connect.js';

@@ -1,6 +1,6 @@
 // Devices that run the planner's kernels on the kernel language's interpreter, and so need no GPU.
 import { createGpuPlanner } from '@warpweft/conv/kernel';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 import type { GpuDriver, GpuTarget } from '@warpweft/gemm/kernel';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import { interpret } from '@warpweft/kernel-ir/interpreter';

@@ -1,6 +1,6 @@
 // Choosing some of the cases.
-import { show } from '@warpweft/dtype/kernel';
-import { checkInteger, checkOptions, invalidArgument } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { checkInteger, checkOptions, invalidArgument } from '@warpweft/tensor/internal';
 
 export interface Selection {
   /** Keeps the cases whose name holds this text, or matches this pattern. */

@@ -1,10 +1,10 @@
 // Test vectors: calls with results that other software computed, since kernel and reference can share a mistake.
 import * as convolutions from '@warpweft/conv';
 import { byteWidth, encode, type DType, type Scalar } from '@warpweft/dtype';
-import { isDType, isIntegral, partsOf, printable, show } from '@warpweft/dtype/kernel';
+import { isDType, isIntegral, partsOf, printable, show } from '@warpweft/dtype/internal';
 import { matmul } from '@warpweft/gemm';
 import { add, type Device, type Tensor } from '@warpweft/tensor';
-import { invalidArgument } from '@warpweft/tensor/kernel';
+import { invalidArgument } from '@warpweft/tensor/internal';
 
 import { expectEqual, expectTrue, explaining, fail } from './harness/assertions.js';
 import { nameOperands, operations, planOperation, type PlannedName } from './harness/operations.js';

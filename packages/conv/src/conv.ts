@@ -1,13 +1,8 @@
 // Convolution and transposed convolution.
 import type { DType } from '@warpweft/dtype';
-import {
-  EPILOGUE_OPTIONS,
-  REQUEST_OPTIONS,
-  type EpilogueOptions,
-  type KernelOptions,
-} from '@warpweft/gemm/kernel/contract';
+import { EPILOGUE_OPTIONS, REQUEST_OPTIONS, type EpilogueOptions, type KernelOptions } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
-import { call, createPlan, Operation } from '@warpweft/tensor/kernel';
+import { call, createPlan, Operation } from '@warpweft/tensor/internal';
 
 import { describeConv, describeConvTranspose } from './describe-conv.js';
 import type { ChannelLayout } from './operands.js';

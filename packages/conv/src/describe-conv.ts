@@ -1,7 +1,7 @@
 // From a call's layouts and options to the descriptor of a convolution or a gradient.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
-import { hasPortableBits, resolveEpilogue, resolveOutDType, resolveRequest } from '@warpweft/gemm/kernel/contract';
+import { show } from '@warpweft/dtype/internal';
+import { hasPortableBits, resolveEpilogue, resolveOutDType, resolveRequest } from '@warpweft/gemm/internal';
 import {
   checkInteger,
   checkShape,
@@ -9,8 +9,8 @@ import {
   resolveOutput,
   sameShape,
   shapeMismatch,
-} from '@warpweft/tensor/kernel';
-import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/kernel';
+} from '@warpweft/tensor/internal';
+import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/internal';
 
 import type { ConvDescriptor, ConvOperand } from './descriptors.js';
 import { arrange, channelsFirst, checkSpatialRank, checkSupported, FLOAT_DTYPES, operandOf } from './operands.js';

@@ -1,11 +1,11 @@
 // im2col, which lays every window out as a column, and col2im, its adjoint.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
-import { resolveRequest } from '@warpweft/gemm/kernel/contract';
+import { show } from '@warpweft/dtype/internal';
+import { resolveRequest } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
-import { call, checkFlag, checkShape, createPlan, invalidArgument, Operation } from '@warpweft/tensor/kernel';
-import { resolveOutput, shapeMismatch, sizeOf } from '@warpweft/tensor/kernel';
-import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/kernel';
+import { call, checkFlag, checkShape, createPlan, invalidArgument, Operation } from '@warpweft/tensor/internal';
+import { resolveOutput, shapeMismatch, sizeOf } from '@warpweft/tensor/internal';
+import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/internal';
 
 import type { FoldDescriptor } from './descriptors.js';
 import { checkSpatialRank, checkSupported, FLOAT_DTYPES, operandOf } from './operands.js';

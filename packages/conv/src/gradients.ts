@@ -1,8 +1,8 @@
 // The gradients of a convolution. They take the forward call's options, without bias.
 import type { DType } from '@warpweft/dtype';
-import type { EpilogueOptions } from '@warpweft/gemm/kernel/contract';
+import type { EpilogueOptions } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
-import { call, createPlan, Operation, type Description, type Signature } from '@warpweft/tensor/kernel';
+import { call, createPlan, Operation, type Description, type Signature } from '@warpweft/tensor/internal';
 
 import { CONV_OPTIONS, type ConvSettings } from './conv.js';
 import { describeInputGrad, describeWeightGrad } from './describe-conv.js';

@@ -1,7 +1,7 @@
 // Checks of a convolution's operands, and the translation between the caller's layout and channels-first order.
 import { WarpweftError, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
-import { checkChoice, shapeMismatch, type Layout, type Options, type Shape } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { checkChoice, shapeMismatch, type Layout, type Options, type Shape } from '@warpweft/tensor/internal';
 
 import type { ConvOperand } from './descriptors.js';
 

@@ -1,5 +1,5 @@
 // The three tensors of a convolution, and which of them each operation gives.
-import type { Shape } from '@warpweft/tensor/kernel';
+import type { Shape } from '@warpweft/tensor/internal';
 
 import type { ConvDescriptor } from './descriptors.js';
 

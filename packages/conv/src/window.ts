@@ -1,6 +1,6 @@
 // The geometry of sliding windows, written once for every operation and backend.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import {
   checkInteger,
   invalidArgument,
@@ -8,7 +8,7 @@ import {
   shapeMismatch,
   type Options,
   type Shape,
-} from '@warpweft/tensor/kernel';
+} from '@warpweft/tensor/internal';
 
 /** A number for every spatial axis, or one for each. */
 export type PerAxis = number | readonly number[];

@@ -2,7 +2,7 @@ import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 
 import { accumulatorDType, byteWidth, decode, dtypes, encode, WarpweftError } from '../src/index.js';
-import { isDType, show } from '../src/kernel/index.js';
+import { isDType, show } from '../src/internal/index.js';
 
 const coded = (code: string) => expect.objectContaining({ name: 'WarpweftError', code });
 

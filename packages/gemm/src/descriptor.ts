@@ -1,8 +1,8 @@
 // From a call's layouts and options to the problem that a backend sees.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
 import type { Descriptor } from '@warpweft/tensor/backend';
-import { broadcastStrides, commonDType, mergeAxes, resolveOutput } from '@warpweft/tensor/kernel';
-import type { Description, Layout, Shape, Signature } from '@warpweft/tensor/kernel';
+import { broadcastStrides, commonDType, mergeAxes, resolveOutput } from '@warpweft/tensor/internal';
+import type { Description, Layout, Shape, Signature } from '@warpweft/tensor/internal';
 
 import { hasPortableBits, resolveEpilogue, resolveOutDType, type Epilogue } from './epilogue.js';
 import { resolveRequest } from './request.js';

@@ -1,9 +1,9 @@
 // What happens to a finished sum: activation(alpha · sum + bias + beta · addend), rounded once to the result's dtype.
 import { accumulatorDType, WarpweftError, type DType } from '@warpweft/dtype';
-import { checkDType, isIntegral, partsOf, show } from '@warpweft/dtype/kernel';
+import { checkDType, isIntegral, partsOf, show } from '@warpweft/dtype/internal';
 import type { Tensor } from '@warpweft/tensor';
-import { broadcastStrides, invalidArgument, shapeMismatch } from '@warpweft/tensor/kernel';
-import type { Layout, Options, Shape } from '@warpweft/tensor/kernel';
+import { broadcastStrides, invalidArgument, shapeMismatch } from '@warpweft/tensor/internal';
+import type { Layout, Options, Shape } from '@warpweft/tensor/internal';
 
 const NAMED_ACTIVATIONS = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh'] as const;
 

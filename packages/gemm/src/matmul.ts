@@ -1,7 +1,7 @@
 import type { DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
-import { call, checkOptions, createPlan, invalidArgument, Operation } from '@warpweft/tensor/kernel';
+import { call, checkOptions, createPlan, invalidArgument, Operation } from '@warpweft/tensor/internal';
 
 import { describeMatmul } from './descriptor.js';
 import { EPILOGUE_OPTIONS, type EpilogueOptions } from './epilogue.js';

@@ -1,7 +1,7 @@
 // The options that steer the choice of kernel.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import type { KernelRequest, TileConfig } from '@warpweft/tensor/backend';
-import { checkChoice, checkInteger, invalidArgument, type Options } from '@warpweft/tensor/kernel';
+import { checkChoice, checkInteger, invalidArgument, type Options } from '@warpweft/tensor/internal';
 
 import { checkTileConfig } from './tile-config.js';
 

@@ -1,6 +1,6 @@
 // NumPy's shape rules for a matrix product.
-import { show } from '@warpweft/dtype/kernel';
-import { broadcastShapes, checkShape, shapeMismatch, type Shape } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { broadcastShapes, checkShape, shapeMismatch, type Shape } from '@warpweft/tensor/internal';
 
 export interface MatmulShapes {
   readonly batch: Shape;

@@ -1,6 +1,6 @@
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
-import { checkInteger, checkOptions, invalidArgument } from '@warpweft/tensor/kernel';
+import { checkInteger, checkOptions, invalidArgument } from '@warpweft/tensor/internal';
 
 function preset(blockM: number, blockN: number, blockK: number, threadM: number, threadN: number): TileConfig {
   return Object.freeze({ blockM, blockN, blockK, threadM, threadN });

@@ -1,5 +1,5 @@
 // Printers copy names into source text as they are, so nothing but a plain name may enter a kernel.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { illFormed } from './value.js';
 

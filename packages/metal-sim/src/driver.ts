@@ -1,8 +1,8 @@
 // The simulator, as a driver for the Metal backend.
 import { resolve } from 'node:path';
 
-import { show } from '@warpweft/dtype/kernel';
-import { checkFlag, checkOptions, invalidArgument } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { checkFlag, checkOptions, invalidArgument } from '@warpweft/tensor/internal';
 
 import { Compiler, defaultCacheDirectory } from './compiler.js';
 import { SimulatedSession } from './session.js';

@@ -1,6 +1,6 @@
 // Builds PTX by hand.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { kindOf } from './syntax/check-tree.js';
 import { floatLiteral } from './syntax/constants.js';

@@ -1,6 +1,6 @@
 // The passes, as users call them.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { eliminateInFunction } from './passes/barriers/index.js';
 import { fuseInFunction } from './passes/fma.js';

@@ -1,6 +1,6 @@
 // The account of an optimisation: what each pass changed, and why it left a candidate alone.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 export const passNames = ['fma', 'loop-split', 'barriers', 'validate'] as const;
 export type PassName = (typeof passNames)[number];

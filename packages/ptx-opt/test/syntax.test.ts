@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { MAX_PTX_LENGTH, parse, print, type Instruction, type PtxFunction } from '../src/index.js';
-import { alignmentBytes, variableBytes } from '../src/kernel/index.js';
+import { alignmentBytes, variableBytes } from '../src/internal/index.js';
 import { expectRefusal, kernel } from './kernels.js';
 import { sampler } from './sampler.js';
 

@@ -1,6 +1,6 @@
 // What a launch is asked to do, and the checks of that against CUDA's limits and the kernel's own.
 import { WarpweftError } from '@warpweft/dtype';
-import { escapeControls, show } from '@warpweft/dtype/kernel';
+import { escapeControls, show } from '@warpweft/dtype/internal';
 
 import type { Coordinates } from './fault.js';
 import { blockBytesOf, MAX_RESIDENT_BYTES, volumeOf, type GridOptions } from './machine/grid.js';

@@ -1,7 +1,7 @@
 // A module in a global memory: parsed once, each kernel compiled on first use, and launched any number of times.
-import { show, viewBytes } from '@warpweft/dtype/kernel';
+import { show, viewBytes } from '@warpweft/dtype/internal';
 import { parse, type Module, type PtxFunction } from '@warpweft/ptx-opt';
-import { invalidPtx, variableBytes } from '@warpweft/ptx-opt/kernel';
+import { invalidPtx, variableBytes } from '@warpweft/ptx-opt/internal';
 
 import { checkKeys, invalidArgument, kernelOptionNames, resolveOptions, type KernelOptions } from './launch-options.js';
 import { Grid, type LaunchStatistics } from './machine/grid.js';

@@ -1,6 +1,6 @@
 // Packs a launch's arguments into the kernel's parameter space.
-import { show, viewBytes } from '@warpweft/dtype/kernel';
-import { floatLiteral } from '@warpweft/ptx-opt/kernel';
+import { show, viewBytes } from '@warpweft/dtype/internal';
+import { floatLiteral } from '@warpweft/ptx-opt/internal';
 
 import { invalidArgument } from './launch-options.js';
 import { bitsOfLiteral, storeBits } from './program/literals.js';

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 
 import { formatText } from '../src/instructions/format-text.js';
 import { launch, type LaunchOptions } from '../src/index.js';
-import { GlobalMemory, LoadedModule } from '../src/kernel/index.js';
+import { GlobalMemory, LoadedModule } from '../src/internal/index.js';
 import { kernel, run } from './harness.js';
 
 const HEADER = '.version 8.0\n.target sm_80\n.address_size 64\n';

@@ -1,6 +1,6 @@
 import { byteWidth, decode, WarpweftError, type Bytes, type DType } from '@warpweft/dtype';
-import { allocateHost, checkDType, dtypeOfArray, encodeOrView, isIntegral, partsOf } from '@warpweft/dtype/kernel';
-import { show, valueArrayOf, viewBytes } from '@warpweft/dtype/kernel';
+import { allocateHost, checkDType, dtypeOfArray, encodeOrView, isIntegral, partsOf } from '@warpweft/dtype/internal';
+import { show, valueArrayOf, viewBytes } from '@warpweft/dtype/internal';
 
 import type { Backend, Binding, DeviceInfo } from './backend/types.js';
 import { Layout } from './geometry/layout.js';

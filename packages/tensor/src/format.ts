@@ -1,6 +1,6 @@
 // How a tensor prints: its type and, where they can be read without waiting, its values.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { decodeOwned, isIntegral, show } from '@warpweft/dtype/kernel';
+import { decodeOwned, isIntegral, show } from '@warpweft/dtype/internal';
 
 import type { View } from './runtime/runtime.js';
 

@@ -1,6 +1,6 @@
 // Checks of the options objects that public functions take.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 export type Options = Readonly<Record<string, unknown>>;
 

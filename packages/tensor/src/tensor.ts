@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { ArrayOf, DType } from '@warpweft/dtype';
-import { checkDType, decodeOwned, show } from '@warpweft/dtype/kernel';
+import { checkDType, decodeOwned, show } from '@warpweft/dtype/internal';
 
 import type { Device } from './device.js';
 import { formatTensor, summarize } from './format.js';

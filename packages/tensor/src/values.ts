@@ -1,6 +1,6 @@
 // From the values that callers write, flat or nested, to the bytes of a tensor.
 import { byteWidth, type DType, type Scalar, type TypedArray } from '@warpweft/dtype';
-import { allocateHost, dtypeOfArray, encodeOrView, partsOf, show, viewBytes } from '@warpweft/dtype/kernel';
+import { allocateHost, dtypeOfArray, encodeOrView, partsOf, show, viewBytes } from '@warpweft/dtype/internal';
 
 import { checkShape, MAX_RANK, sizeOf, type Shape } from './geometry/shape.js';
 import { invalidArgument, shapeMismatch } from './options.js';

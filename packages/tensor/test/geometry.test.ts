@@ -6,7 +6,7 @@ import { Layout } from '../src/geometry/layout.js';
 import { overlaps, overlapsItself } from '../src/geometry/overlap.js';
 import { mergeAxes, rowMajorStrides, sizeOf } from '../src/geometry/shape.js';
 import { reshape } from '../src/geometry/views.js';
-import { BufferPool } from '../src/kernel/index.js';
+import { BufferPool } from '../src/internal/index.js';
 import { offsetsOf } from './host-backend.js';
 
 const runs = { seed: 1, numRuns: 2500 };

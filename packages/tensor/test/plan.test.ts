@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 
 import type { Descriptor, KernelRequest } from '../src/backend/index.js';
 import { add, type Tensor } from '../src/index.js';
-import { call, createPlan, Operation, resolveOutput } from '../src/kernel/index.js';
+import { call, createPlan, Operation, resolveOutput } from '../src/internal/index.js';
 import { coded, floatsOf, hostDevice, kernelOf } from './host-backend.js';
 
 interface ScaleDescriptor extends Descriptor {

@@ -1,7 +1,7 @@
 // The bundle's one command: conformance, then the benchmark, then a report, within a limit of time.
 import { resolve } from 'node:path';
 
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import { simulatedDriver, type Architecture } from '@warpweft/ptx-sim';
 
 import { messageOf } from '../message.js';

@@ -1,5 +1,5 @@
 // The benchmark's command line.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import type { KernelChoice } from '../race/warpweft.js';
 import { parseWorkload } from '../workloads/parse.js';

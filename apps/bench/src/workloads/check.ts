@@ -1,6 +1,6 @@
 // Checks a result: sampled elements against their defining sums in float64, and every element for being finite.
 import { accumulatorDType, byteWidth, decode, encode, type DType } from '@warpweft/dtype';
-import { isIntegral, kindOf, partsOf, show } from '@warpweft/dtype/kernel';
+import { isIntegral, kindOf, partsOf, show } from '@warpweft/dtype/internal';
 
 import { coordinatesOf, formulaOf, type Formula } from './formulas.js';
 import { shapesOf, sizeOf } from './geometry.js';

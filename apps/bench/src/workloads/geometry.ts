@@ -1,7 +1,7 @@
 // The shapes and the cost of a workload. They are worked out here afresh, so that a check shares no mistake with
 // the packages that it checks.
 import { byteWidth } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 
 import type { Convolution, Fold, Product, Shape, Window, Workload } from './workload.js';
 

@@ -1,6 +1,6 @@
 // Seeded operands. Every contestant gets these same bytes.
 import { byteWidth, decode, encode, type DType } from '@warpweft/dtype';
-import { allocateHost, isIntegral, kindOf, partsOf } from '@warpweft/dtype/kernel';
+import { allocateHost, isIntegral, kindOf, partsOf } from '@warpweft/dtype/internal';
 
 import { shapesOf, sizeOf } from './geometry.js';
 import type { Shape, Workload } from './workload.js';

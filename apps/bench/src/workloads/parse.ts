@@ -1,6 +1,6 @@
 // Workloads as a user types them: `linear:128x768x3072,dtype=bfloat16`, `conv:1x64x56x56,weight=64x64x3x3,padding=1`.
 import { dtypes, WarpweftError, type DType } from '@warpweft/dtype';
-import { isDType, show } from '@warpweft/dtype/kernel';
+import { isDType, show } from '@warpweft/dtype/internal';
 
 import { shapesOf, windowsOver } from './geometry.js';
 import { convolution, fold, product } from './workload.js';

@@ -1,6 +1,6 @@
 import { conformanceCases, detectProfile, runConformance, type Profile, type Progress } from '@warpweft/conformance';
 import { dtypes as allDTypes } from '@warpweft/dtype';
-import { escapeControls, show } from '@warpweft/dtype/kernel';
+import { escapeControls, show } from '@warpweft/dtype/internal';
 
 import { deviceOptions, withDevice } from '../backends.js';
 import { defineCommand, UsageError } from '../command.js';

@@ -1,4 +1,4 @@
-import { parseNpyHeader, parseSafetensorsHeader, type Source } from '@warpweft/tensor/kernel/io';
+import { parseNpyHeader, parseSafetensorsHeader, type Source } from '@warpweft/tensor/internal/io';
 
 import { defineCommand } from '../command.js';
 import { formatOf, withSource } from '../tensor-input.js';

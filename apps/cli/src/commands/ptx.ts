@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 
 import { WarpweftError } from '@warpweft/dtype';
-import { escapeControls } from '@warpweft/dtype/kernel';
+import { escapeControls } from '@warpweft/dtype/internal';
 import {
   formatReport,
   MAX_PTX_LENGTH,

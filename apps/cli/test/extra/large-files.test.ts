@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 import { encode } from '@warpweft/dtype';
 import { writeNpy } from '@warpweft/tensor/io';
-import { formatSafetensorsHeader } from '@warpweft/tensor/kernel/io';
+import { formatSafetensorsHeader } from '@warpweft/tensor/internal/io';
 import { expect, test } from 'vitest';
 
 import { folderWith } from '../command-line.js';

@@ -1,6 +1,6 @@
 // The one kind of operand that an engine's jobs have.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 
 /** The tensors that a job can refer to. `derived` holds what an earlier job made of an input, such as packed weights. */
 export const OPERANDS = ['first', 'second', 'out', 'addend', 'bias', 'derived'] as const;

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
-import { checkWholeAddon, requireAddon } from '@warpweft/tensor/kernel';
+import { checkWholeAddon, requireAddon } from '@warpweft/tensor/internal';
 
 import type { Isa } from '../engine.js';
 

@@ -4,8 +4,8 @@ import { Buffer } from 'node:buffer';
 import { types } from 'node:util';
 
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { allocateHost, dtypeOfArray, show, viewBytes } from '@warpweft/dtype/kernel';
-import { BufferPool, invalidArgument } from '@warpweft/tensor/kernel';
+import { allocateHost, dtypeOfArray, show, viewBytes } from '@warpweft/dtype/internal';
+import { BufferPool, invalidArgument } from '@warpweft/tensor/internal';
 
 import { CACHE_LINE_BYTES } from '../engine.js';
 import type { Addon } from './addon.js';

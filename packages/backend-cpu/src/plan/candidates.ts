@@ -1,8 +1,8 @@
 import type { ConvDescriptor, FoldDescriptor } from '@warpweft/conv';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import type { MatmulDescriptor } from '@warpweft/gemm';
 import type { AddDescriptor, CopyDescriptor, Descriptor } from '@warpweft/tensor/backend';
-import { invalidArgument } from '@warpweft/tensor/kernel';
+import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import { convCandidates } from './conv/candidates.js';

@@ -1,6 +1,6 @@
 // Copy, cast and add, as map jobs.
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral, minifloats, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
 import type { AddDescriptor, CopyDescriptor, ElementwiseOperand } from '@warpweft/tensor/backend';
 
 import { CACHE_LINE_BYTES, type Machine } from '../engine.js';

@@ -1,7 +1,7 @@
 // From a product and its block sizes to a job for the one loop nest.
 import { byteWidth } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/tensor/backend';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { GemmJob, Microkernel, RhsSource } from '../jobs/jobs.js';
 import { hasRowsOf } from '../jobs/matrix.js';

@@ -1,5 +1,5 @@
 // Cutting work into tasks, and deciding how many threads it is worth.
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import type { Grid } from '../jobs/jobs.js';

@@ -1,8 +1,8 @@
 // Block sizes for a b that is packed into panels. The constants were chosen with apps/bench on AMD Zen 3.
 import { byteWidth, WarpweftError } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { GemmJob, PackJob } from '../jobs/jobs.js';
 import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../jobs/matrix.js';

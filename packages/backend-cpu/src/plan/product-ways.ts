@@ -1,6 +1,6 @@
 // The families of kernel that can run a product: when each applies, and when it suits.
 import { byteWidth } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../jobs/jobs.js';
 import { hasRowsOf, innerStride, transposed } from '../jobs/matrix.js';

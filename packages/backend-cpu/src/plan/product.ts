@@ -1,6 +1,6 @@
 // A matrix product with its epilogue: what matmul and most convolutions come down to.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { kindOf } from '@warpweft/dtype/kernel';
+import { kindOf } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { Output } from '../jobs/jobs.js';

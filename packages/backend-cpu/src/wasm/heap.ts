@@ -1,6 +1,6 @@
 // Hands out the WebAssembly memory, which can grow but never shrink. Freed neighbours join, so any size can reuse them.
 import { WarpweftError } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import { CACHE_LINE_BYTES } from '../engine.js';
 import { MAX_PAGES, PAGE_BYTES } from './emit/binary.js';

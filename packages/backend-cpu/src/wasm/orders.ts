@@ -1,6 +1,6 @@
 // Work for the engine's memory, in a form that any thread can be sent.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 
 import type { Job } from '../jobs/jobs.js';
 import { prepare, type Prepared } from './jobs/prepare.js';

@@ -1,5 +1,5 @@
 // What a bundler for the browser gets in place of native.ts, so that it pulls in no Node code.
-import { unavailable } from '@warpweft/tensor/kernel';
+import { unavailable } from '@warpweft/tensor/internal';
 
 import type { CudaDriver } from './interface.js';
 

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
-import { checkWholeAddon, requireAddon } from '@warpweft/tensor/kernel';
+import { checkWholeAddon, requireAddon } from '@warpweft/tensor/internal';
 
 import type { CudaContext, GpuProperties, KernelImage } from './interface.js';
 

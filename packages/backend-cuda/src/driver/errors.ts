@@ -1,7 +1,7 @@
 // From the driver's return codes, as cuda.h numbers them, to our errors.
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
-import { printable } from '@warpweft/dtype/kernel';
-import { unavailable } from '@warpweft/tensor/kernel';
+import { printable } from '@warpweft/dtype/internal';
+import { unavailable } from '@warpweft/tensor/internal';
 
 interface Meaning {
   readonly results: readonly number[];

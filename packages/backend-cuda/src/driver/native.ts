@@ -1,7 +1,7 @@
 // NVIDIA's driver, through the addon.
 import { WarpweftError } from '@warpweft/dtype';
 import { UnderWay } from '@warpweft/gemm/kernel';
-import { unavailable } from '@warpweft/tensor/kernel';
+import { unavailable } from '@warpweft/tensor/internal';
 
 import { loadAddon, type Session } from './addon.js';
 import { isFatal, translateError, translateOpeningError } from './errors.js';

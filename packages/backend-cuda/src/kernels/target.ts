@@ -4,7 +4,7 @@ import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
 import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gemm/kernel';
 import { validateTileShape } from '@warpweft/ptx-opt';
-import { unavailable } from '@warpweft/tensor/kernel';
+import { unavailable } from '@warpweft/tensor/internal';
 
 import type { GpuProperties } from '../driver/interface.js';
 import type { Architecture } from '../ptx/print.js';

@@ -1,8 +1,8 @@
 // Device memory, pooled: the driver takes long to allocate, and stalls the GPU to free. A freed block can pass straight
 // to its next owner even while a kernel still uses it, because one stream runs all work in order.
 import { WarpweftError } from '@warpweft/dtype';
-import { printable } from '@warpweft/dtype/kernel';
-import { BufferPool } from '@warpweft/tensor/kernel';
+import { printable } from '@warpweft/dtype/internal';
+import { BufferPool } from '@warpweft/tensor/internal';
 
 import type { CudaContext } from '../driver/interface.js';
 

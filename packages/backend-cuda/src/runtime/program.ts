@@ -1,7 +1,7 @@
 // One kernel on one device: printed when its source is first needed, and compiled by the driver when it first runs.
 import { Compilation, type BufferRange, type Program } from '@warpweft/gemm/kernel';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Allocation, Allocator } from './allocator.js';
 import type { CudaContext, KernelImage, LoadedKernel } from '../driver/interface.js';

@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { release } from 'node:os';
 
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
-import { printable } from '@warpweft/dtype/kernel';
-import { requireAddon, unavailable } from '@warpweft/tensor/kernel';
+import { printable } from '@warpweft/dtype/internal';
+import { requireAddon, unavailable } from '@warpweft/tensor/internal';
 
 import type { MetalDriver, MetalSession } from '../driver.js';
 

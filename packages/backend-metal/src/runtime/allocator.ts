@@ -2,7 +2,7 @@
 // can touch one only when no command is still to use it.
 import { WarpweftError } from '@warpweft/dtype';
 import type { Batch } from '@warpweft/gemm/kernel';
-import { BufferPool } from '@warpweft/tensor/kernel';
+import { BufferPool } from '@warpweft/tensor/internal';
 
 import type { MetalSession } from '../driver.js';
 import type { Queue } from './queue.js';

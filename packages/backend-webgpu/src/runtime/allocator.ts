@@ -1,7 +1,7 @@
 // GPUBuffers, pooled by size. Work runs in order, so a freed buffer can be handed out again at once.
 import { WarpweftError } from '@warpweft/dtype';
 import { Batch } from '@warpweft/gemm/kernel';
-import { BufferPool } from '@warpweft/tensor/kernel';
+import { BufferPool } from '@warpweft/tensor/internal';
 
 import type { ErrorWatch } from './errors.js';
 import type { Queue } from './queue.js';

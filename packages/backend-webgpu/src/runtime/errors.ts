@@ -1,7 +1,7 @@
 // WebGPU reports errors late and out of band, and carries on as if the failed work had been done. Every call that can
 // fail runs under this watch, so that a failure rejects the next read and never leaves zeros in place of a result.
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
-import { printable } from '@warpweft/dtype/kernel';
+import { printable } from '@warpweft/dtype/internal';
 import type { Batch } from '@warpweft/gemm/kernel';
 
 const CODES: Readonly<Record<GPUErrorFilter, ErrorCode>> = {

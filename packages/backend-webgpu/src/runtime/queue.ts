@@ -1,9 +1,9 @@
 // Work waits here, and goes to the GPU in one submit: when the current task yields, when a result is wanted, or when
 // enough has gathered to keep the GPU busy. The arguments of all its dispatches travel in one uniform buffer.
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 import { Batch } from '@warpweft/gemm/kernel';
 import type { Grid } from '@warpweft/kernel-ir';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { ErrorWatch } from './errors.js';
 import { BufferUsage, COMPUTE_STAGE } from './flags.js';

@@ -1,6 +1,6 @@
 // The values on which casts go wrong: ties, their neighbours, and the ends of every range.
 import { byteWidth, dtypes, type DType } from '@warpweft/dtype';
-import { isIntegral, minifloats, partsOf, valuesOf } from '@warpweft/dtype/kernel';
+import { isIntegral, minifloats, partsOf, valuesOf } from '@warpweft/dtype/internal';
 
 import { randomArray, type Random } from '../harness/random.js';
 import { floatArray, integerArray, rangeOf } from '../reference/elementwise.js';

@@ -1,6 +1,6 @@
 // copy, cast and add.
 import { byteWidth, dtypes, type DType } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import { add } from '@warpweft/tensor';
 
 import { expectBytes, expectEqual, expectError, expectTrue, explaining, isAccepted } from '../harness/assertions.js';

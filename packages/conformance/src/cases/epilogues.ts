@@ -1,6 +1,6 @@
 // Every step of the epilogue, for every dtype and every dtype of the result.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import type { Activation } from '@warpweft/gemm';
 
 import { VariationChecker, type Family, type Reach } from '../families/family.js';

@@ -3,7 +3,7 @@ import { col2im, conv1d, conv2d, convInputGrad, convTranspose1d, im2col } from '
 import { dtypes, type DType, type ErrorCode } from '@warpweft/dtype';
 import { matmul, planMatmul } from '@warpweft/gemm';
 import { add, type Device, type Tensor } from '@warpweft/tensor';
-import { call, Layout, Operation } from '@warpweft/tensor/kernel';
+import { call, Layout, Operation } from '@warpweft/tensor/internal';
 
 import { convFamily } from '../families/conv.js';
 import { matmulFamily } from '../families/matmul.js';

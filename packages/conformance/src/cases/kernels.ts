@@ -1,6 +1,6 @@
 // Aims at where kernels go wrong: the edges of each one's own tile, and the sizes at which the device changes kernels.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/gemm';
 
 import { findKernels, type Family, type Probe, type Sizes } from '../families/family.js';

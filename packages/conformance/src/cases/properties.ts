@@ -1,6 +1,6 @@
 // Seeded random problems: any shape, with any views, epilogue and accumulation, on every kernel that takes it.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Family } from '../families/family.js';
 import { each, type Context, type NamedCheck } from '../harness/case.js';

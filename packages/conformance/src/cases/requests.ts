@@ -1,6 +1,6 @@
 // The options that steer the choice of kernel: accumulation, tile and maxWorkspaceBytes.
 import type { DType } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import { tileConfigs, type TileConfig } from '@warpweft/gemm';
 
 import { findKernels, type Family } from '../families/family.js';

@@ -1,7 +1,7 @@
 // NaN, infinity and subnormals, where arithmetic is IEEE's. A NaN must reach every sum that it is a term of, and no
 // other. An infinity must meet a zero in the padding of a forward convolution, and never one that a kernel made up.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { kindOf } from '@warpweft/dtype/kernel';
+import { kindOf } from '@warpweft/dtype/internal';
 
 import { VariationChecker, type Family } from '../families/family.js';
 import { each, type Context, type NamedCheck } from '../harness/case.js';

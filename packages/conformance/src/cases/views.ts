@@ -1,6 +1,6 @@
 // Operands and results that are transposed, strided, unaligned, broadcast, conjugated or constant.
 import type { DType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import { VariationChecker, type Family } from '../families/family.js';
 import { each, type Context, type NamedCheck } from '../harness/case.js';

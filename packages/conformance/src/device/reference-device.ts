@@ -1,6 +1,6 @@
 // The reference as a device: slow, plain, and the shortest example of a backend.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost, show } from '@warpweft/dtype/kernel';
+import { allocateHost, show } from '@warpweft/dtype/internal';
 import type { Device } from '@warpweft/tensor';
 import { createDevice, type Backend, type Descriptor, type Kernel } from '@warpweft/tensor/backend';
 

@@ -1,7 +1,7 @@
 // What a result may be. Rounding is monotonic, so a value that is near the true one and was rounded once lies between
 // the rounded ends of that range: for a narrow dtype, almost always a single value.
 import type { DType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Estimate } from '../reference/contraction.js';
 import { floatArray } from '../reference/elementwise.js';

@@ -1,6 +1,6 @@
 // Runs a problem on a device, by its function and by each kernel's plan, and holds every result to the reference.
 import { accumulatorDType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 import type { Plan, Tensor } from '@warpweft/tensor';
 
 import { expectEqual, expectTrue, explaining } from './assertions.js';

@@ -1,5 +1,5 @@
 // A problem's values, and what each kind of kernel has to make of them. Nothing is computed twice.
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { Plan } from '@warpweft/tensor';
 
 import { estimateSums, type Estimate } from '../reference/contraction.js';

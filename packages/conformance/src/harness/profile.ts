@@ -1,8 +1,8 @@
 // What a backend claims, and how hard the suite should try.
 import { dtypes, WarpweftError, type DType } from '@warpweft/dtype';
-import { checkDType, show } from '@warpweft/dtype/kernel';
+import { checkDType, show } from '@warpweft/dtype/internal';
 import { tileConfigs, validateTileConfig, type TileConfig } from '@warpweft/gemm';
-import { checkChoice, checkFlag, checkInteger, checkOptions } from '@warpweft/tensor/kernel';
+import { checkChoice, checkFlag, checkInteger, checkOptions } from '@warpweft/tensor/internal';
 
 const FLOATS: readonly DType[] = ['float64', 'float32', 'float16', 'bfloat16'];
 

@@ -1,6 +1,6 @@
 // Seeded choices and seeded operands.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral, kindOf } from '@warpweft/dtype/kernel';
+import { isIntegral, kindOf } from '@warpweft/dtype/internal';
 
 import { floatArray } from '../reference/elementwise.js';
 import { holdsBigints, zeros, type HostArray, type Shape } from '../reference/host-array.js';

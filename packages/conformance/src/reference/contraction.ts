@@ -1,7 +1,7 @@
 // Sums of products. Every matmul, convolution and gradient is a list of matrix products whose rows and terms are
 // picked by tables of offsets, so the arithmetic is written once, here, and knows no geometry.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 
 import { floatArray, integerArray } from './elementwise.js';
 import { fma32, fma64 } from './fma.js';

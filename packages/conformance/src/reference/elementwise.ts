@@ -1,6 +1,6 @@
 // Rounding, cast and add.
 import { accumulatorDType, byteWidth, encode, type DType } from '@warpweft/dtype';
-import { isIntegral, kindOf, minifloats, narrow, partsOf, valuesOf } from '@warpweft/dtype/kernel';
+import { isIntegral, kindOf, minifloats, narrow, partsOf, valuesOf } from '@warpweft/dtype/internal';
 
 import { broadcast, broadcastShape, fromBytes, holdsBigints, zeros } from './host-array.js';
 import type { HostArray, HostValues, Shape } from './host-array.js';

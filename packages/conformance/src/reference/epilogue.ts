@@ -1,6 +1,6 @@
 // activation(alpha · sum + bias + beta · addend): exactly, and as an estimate that every right kernel falls within.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { Activation } from '@warpweft/gemm';
 
 import { activationFunction } from './activation.js';

@@ -1,6 +1,6 @@
 // The reference's arrays: dense, row-major and on the host. It shares no index arithmetic with the packages it checks.
 import { byteWidth, decode, encode, type DType, type TypedArray } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 
 export type Shape = readonly number[];
 

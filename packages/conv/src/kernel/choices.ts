@@ -10,7 +10,7 @@ import {
 import type { Choices, GpuDriver, GpuTarget, PlannerOptions } from '@warpweft/gemm/kernel';
 import type { MatmulDescriptor } from '@warpweft/gemm';
 import type { AddDescriptor, CopyDescriptor, Descriptor } from '@warpweft/tensor/backend';
-import { invalidArgument } from '@warpweft/tensor/kernel';
+import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { ConvDescriptor, FoldDescriptor } from '../descriptors.js';
 import { ROLES } from '../roles.js';

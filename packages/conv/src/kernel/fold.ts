@@ -13,7 +13,7 @@ import { range, specOf, storeSum } from '@warpweft/gemm/kernel';
 import type { AccessSpec, Alignment, EpilogueSpec, StridedTensor } from '@warpweft/gemm/kernel';
 import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
-import { rowMajorStrides, sizeOf } from '@warpweft/tensor/kernel';
+import { rowMajorStrides, sizeOf } from '@warpweft/tensor/internal';
 
 import type { FoldDescriptor } from '../descriptors.js';
 import { accessWithoutGaps, strided } from './tensors.js';

@@ -1,8 +1,8 @@
 // The relation cell = window · stride + tap · dilation − padBefore, solved for the counters that a kernel has.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 import { Counter, countOf, type Affine } from '@warpweft/gemm/kernel';
-import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/kernel';
+import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/internal';
 
 import type { WindowAxis } from '../window.js';
 

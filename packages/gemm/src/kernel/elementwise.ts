@@ -3,7 +3,7 @@
 // An element that takes several loads gets an extra, innermost axis: the two parts of a complex number, or the 32-bit
 // words of anything that is only copied. So a device moves every dtype, even those that it cannot compute in.
 import { byteWidth, dtypes as allDTypes, WarpweftError, type DType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 import { createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch, Value } from '@warpweft/kernel-ir';
 import type { AddDescriptor, CopyDescriptor, ElementwiseOperand } from '@warpweft/tensor/backend';

@@ -1,5 +1,5 @@
 // What the translated kernels call, where JavaScript has no operator.
-import { minifloats, narrow, valuesOf, type Minifloat } from '@warpweft/dtype/kernel';
+import { minifloats, narrow, valuesOf, type Minifloat } from '@warpweft/dtype/internal';
 
 import type { IntegerType, NumberType } from '../nodes.js';
 import { isSigned, isWide } from '../types.js';

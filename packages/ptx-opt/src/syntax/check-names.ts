@@ -1,5 +1,5 @@
 // Checks what only shows once a whole function has been read: every name is declared, and no label twice.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { roleOf, wrongOperandCount } from './instruction-set.js';
 import { invalidPtx } from './lexer.js';

@@ -1,6 +1,6 @@
 // Tells syntax trees from the other things that get passed by mistake, such as the text they came from.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import type { Module, Statement } from './tree.js';
 

@@ -1,5 +1,5 @@
 // Literals, and the C-like constant expressions that PTX allows wherever it takes one (PTX ISA, "Constants").
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { invalidPtx, type Lexer } from './lexer.js';
 import type { FloatLiteral, IntegerLiteral } from './tree.js';

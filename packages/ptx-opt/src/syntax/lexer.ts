@@ -1,6 +1,6 @@
 // Cuts PTX text into tokens, one at a time, and words every syntax error with its line.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { MAX_DEPTH, MAX_OPERANDS, MAX_STATEMENTS } from './limits.js';
 

@@ -1,6 +1,6 @@
 // Parses a PTX module: its header, its variables and its functions.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { checkNames } from './check-names.js';
 import { parseCount } from './constants.js';

@@ -1,6 +1,6 @@
 // Memory orderings and scopes, as PTX spells them.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 const ORDERINGS = { weak: '.weak', relaxed: '.relaxed', acquire: '.acquire', release: '.release' } as const;
 /** PTX has no scope narrower than the block. */

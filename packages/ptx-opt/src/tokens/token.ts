@@ -1,6 +1,6 @@
 // Tokens stand for memory operations, so that the order among them can be stated and checked.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 let lastId = 0;
 

@@ -1,7 +1,7 @@
 // What each generation of GPU allows, from the tables of compute capabilities in NVIDIA's programming guide.
 import { WarpweftError } from '@warpweft/dtype';
 import type { Module } from '@warpweft/ptx-opt';
-import { instructionsOf, mnemonicOf } from '@warpweft/ptx-opt/kernel';
+import { instructionsOf, mnemonicOf } from '@warpweft/ptx-opt/internal';
 
 export interface Gpu {
   /** Ten times the major compute capability, plus the minor. */

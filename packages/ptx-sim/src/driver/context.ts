@@ -1,6 +1,6 @@
 // One simulated GPU. Work runs during the call, but a kernel's fault is kept for the next wait, where a GPU reports it.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 
 import { KernelFault, type Coordinates } from '../fault.js';
 import { LoadedModule } from '../loaded-module.js';

@@ -1,6 +1,6 @@
 // A GPU for `cuda({ driver })`. Its shape is that of the backend's driver interface, which this package may not import.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { architectures, type Architecture } from './architectures.js';
 import { SimulatedContext } from './context.js';

@@ -1,5 +1,5 @@
 // The functions behind CUDA's printf and assert, which the driver supplies.
-import { printable } from '@warpweft/dtype/kernel';
+import { printable } from '@warpweft/dtype/internal';
 
 import type { Warp } from '../machine/warp.js';
 import { Pointer } from '../memory/pointer.js';

@@ -1,5 +1,5 @@
 // A warp: its registers, and the loop that runs its instructions for up to 32 lanes at a time.
-import { printInstruction } from '@warpweft/ptx-opt/kernel';
+import { printInstruction } from '@warpweft/ptx-opt/internal';
 
 import { coordinatesOf, KernelFault, type FaultKind } from '../fault.js';
 import { WarpClock } from '../memory/ordering.js';

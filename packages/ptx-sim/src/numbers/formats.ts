@@ -1,5 +1,5 @@
 // The floating-point formats of PTX, and rounding to each of them in every mode.
-import { minifloats, narrow, valuesOf } from '@warpweft/dtype/kernel';
+import { minifloats, narrow, valuesOf } from '@warpweft/dtype/internal';
 import type { DType } from '@warpweft/dtype';
 
 import { exponentOf, float64FromBits, bitsOfFloat64, highWord, powerOfTwo } from './bits.js';

@@ -2,7 +2,7 @@
 // variables and special registers all become registers too, so definitions deal with one kind of operand.
 import type { WarpweftError } from '@warpweft/dtype';
 import type * as Ptx from '@warpweft/ptx-opt';
-import { invalidPtx, mnemonicOf, printOperand, typeBytes } from '@warpweft/ptx-opt/kernel';
+import { invalidPtx, mnemonicOf, printOperand, typeBytes } from '@warpweft/ptx-opt/internal';
 
 import { findSpecial, isTimer } from '../machine/special-registers.js';
 import { Pointer, type Space } from '../memory/pointer.js';

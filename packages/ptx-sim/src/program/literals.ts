@@ -1,6 +1,6 @@
 // The bits that a literal stands for.
 import type { FloatLiteral, IntegerLiteral } from '@warpweft/ptx-opt';
-import { floatLiteral, floatValue } from '@warpweft/ptx-opt/kernel';
+import { floatLiteral, floatValue } from '@warpweft/ptx-opt/internal';
 
 import { codecOf } from '../numbers/formats.js';
 import { bitsOf } from './types.js';

@@ -1,9 +1,9 @@
 // What a module declares at its top level: functions, and variables, of which the global and constant ones get their
 // memory on first use.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 import type { Initializer, Module, PtxFunction, Variable } from '@warpweft/ptx-opt';
-import { invalidPtx, Scope, typeBytes, variableBytes } from '@warpweft/ptx-opt/kernel';
+import { invalidPtx, Scope, typeBytes, variableBytes } from '@warpweft/ptx-opt/internal';
 
 import type { GlobalMemory } from '../memory/global-memory.js';
 import { bitsOfLiteral, storeBits } from './literals.js';

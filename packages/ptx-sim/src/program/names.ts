@@ -1,6 +1,6 @@
 // The names that are visible in one `{ … }` block: variables, labels and tables of labels.
 import type { Statement, Variable } from '@warpweft/ptx-opt';
-import { Scope } from '@warpweft/ptx-opt/kernel';
+import { Scope } from '@warpweft/ptx-opt/internal';
 
 import type { Target } from './program.js';
 

@@ -1,7 +1,7 @@
 // Gives each register and variable of a kernel, and of the functions that it calls, its place. Only those that are used
 // get one.
 import type { PtxFunction, Variable } from '@warpweft/ptx-opt';
-import { alignmentBytes, invalidPtx, variableBytes } from '@warpweft/ptx-opt/kernel';
+import { alignmentBytes, invalidPtx, variableBytes } from '@warpweft/ptx-opt/internal';
 
 import { PARAMETER_BASE } from '../memory/global-memory.js';
 import type { Space } from '../memory/pointer.js';

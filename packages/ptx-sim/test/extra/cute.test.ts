@@ -1,6 +1,6 @@
 // Each matrix instruction, type, swizzle and transpose, in a kernel whose layouts are CuTe's.
 import { decode, encode, type DType } from '@warpweft/dtype';
-import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/kernel';
+import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/internal';
 import { findInstalledTool, lacks } from '@warpweft/tooling/testing';
 import { expect, test } from 'vitest';
 

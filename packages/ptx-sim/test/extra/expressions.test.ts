@@ -1,7 +1,7 @@
 // The simulator against this processor, bit for bit, on expressions that one source gives to both.
 import { execFileSync } from 'node:child_process';
 
-import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/kernel';
+import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/internal';
 import { lacks } from '@warpweft/tooling/testing';
 import { expect, test } from 'vitest';
 

@@ -1,7 +1,7 @@
 // Whole CUDA programs, as nvcc prints them optimised and for debugging.
 import { decode, encode, type DType } from '@warpweft/dtype';
 import type { Argument } from '@warpweft/ptx-sim';
-import { GlobalMemory, LoadedModule, type KernelOptions } from '@warpweft/ptx-sim/kernel';
+import { GlobalMemory, LoadedModule, type KernelOptions } from '@warpweft/ptx-sim/internal';
 import { lacks } from '@warpweft/tooling/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 

@@ -1,6 +1,6 @@
 // Shapes and axes: validation, broadcasting, and merging axes that memory does not tell apart.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 

@@ -1,5 +1,5 @@
 // The arithmetic of views: each function checks its arguments and gives the layout of the view.
-import { partsOf, show } from '@warpweft/dtype/kernel';
+import { partsOf, show } from '@warpweft/dtype/internal';
 
 import { checkInteger, invalidArgument, shapeMismatch } from '../options.js';
 import { Layout } from './layout.js';

@@ -1,4 +1,4 @@
-import { allocateHost } from '@warpweft/dtype/kernel';
+import { allocateHost } from '@warpweft/dtype/internal';
 
 import type { Tensor } from '../tensor.js';
 

@@ -1,6 +1,6 @@
 // From elements in a file to a row-major tensor on a device, a piece at a time.
 import { byteWidth, decode, WarpweftError, type DType } from '@warpweft/dtype';
-import { encodeOrView, kindOf, partsOf, show } from '@warpweft/dtype/kernel';
+import { encodeOrView, kindOf, partsOf, show } from '@warpweft/dtype/internal';
 
 import type { Device } from '../device.js';
 import { Layout } from '../geometry/layout.js';

@@ -1,7 +1,7 @@
 // The header of NumPy's .npy format (numpy.lib.format), versions 1.0 to 3.0:
 //   \x93NUMPY, major, minor, header length (2 bytes in 1.0, else 4), a Python dict as text, then the elements.
 import { byteWidth, dtypes, WarpweftError, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import type { TensorSpec } from '../operations/plan.js';
 import { checkStoredShape, storedByteLength, type StoredTensor } from './load.js';

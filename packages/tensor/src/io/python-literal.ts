@@ -1,5 +1,5 @@
 // Parses the Python literals that .npy headers are made of. Nothing is evaluated.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 /** A tuple or a list is an array, and a dict is a Map. Escapes in strings stay as written. */
 export type Literal = string | number | boolean | null | Literal[] | Map<Literal, Literal>;

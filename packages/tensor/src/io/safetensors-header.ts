@@ -1,7 +1,7 @@
 // The header of the safetensors format (github.com/huggingface/safetensors):
 //   header length (8 bytes), a JSON object of tensors by name, then their elements with no gap or overlap.
 import { byteWidth, dtypes, WarpweftError, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { isCountList, type Shape } from '../geometry/shape.js';
 import type { TensorSpec } from '../operations/plan.js';

@@ -1,6 +1,6 @@
 // .safetensors files, which hold tensors by name.
 import { WarpweftError, type Bytes, type DType } from '@warpweft/dtype';
-import { checkDType, kindOf, show } from '@warpweft/dtype/kernel';
+import { checkDType, kindOf, show } from '@warpweft/dtype/internal';
 
 import type { Device } from '../device.js';
 import { checkFlag, checkOptions, invalidArgument, isRecord } from '../options.js';

@@ -1,6 +1,6 @@
 // A file that is read by ranges, so that it never has to be in memory whole.
 import { WarpweftError } from '@warpweft/dtype';
-import { viewBytes } from '@warpweft/dtype/kernel';
+import { viewBytes } from '@warpweft/dtype/internal';
 
 export interface Source {
   /** Opens every error message. */

@@ -1,5 +1,5 @@
 // The rules for what may be written: nothing constant, no element twice, and nothing that is still to be read.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import type { Layout } from '../geometry/layout.js';
 import { coincides, overlaps, overlapsItself } from '../geometry/overlap.js';

@@ -1,6 +1,6 @@
 // The contracts of copy, cast and add.
 import { accumulatorDType, WarpweftError, type DType } from '@warpweft/dtype';
-import { partsOf, show } from '@warpweft/dtype/kernel';
+import { partsOf, show } from '@warpweft/dtype/internal';
 
 import type { AddDescriptor, CopyDescriptor, ElementwiseOperand, KernelRequest } from '../backend/types.js';
 import type { Layout } from '../geometry/layout.js';

@@ -1,6 +1,6 @@
 // The plan form of an operation: chosen once, asked about, and run many times.
 import { WarpweftError, type DType } from '@warpweft/dtype';
-import { checkDType, isIntegral, show } from '@warpweft/dtype/kernel';
+import { checkDType, isIntegral, show } from '@warpweft/dtype/internal';
 
 import type { TileConfig } from '../backend/types.js';
 import { Layout } from '../geometry/layout.js';

@@ -1,6 +1,6 @@
 // The middle of every call: from a contract's description of a problem to the backend's kernel for it.
 import { WarpweftError, type DType } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import type { Descriptor, Kernel } from '../backend/types.js';
 import { Layout } from '../geometry/layout.js';

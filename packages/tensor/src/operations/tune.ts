@@ -1,6 +1,6 @@
 // plan.tune(): runs every candidate on made-up operands, and keeps the fastest that agrees with the plainest.
 import { byteWidth, encode, WarpweftError, type DType } from '@warpweft/dtype';
-import { allocateHost, decodeOwned, isIntegral, minifloats, partsOf } from '@warpweft/dtype/kernel';
+import { allocateHost, decodeOwned, isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
 
 import type { Layout } from '../geometry/layout.js';
 import { uniformBits } from '../random.js';

@@ -1,5 +1,5 @@
 // Finds the private side of a device.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 import type { Runtime } from './runtime.js';

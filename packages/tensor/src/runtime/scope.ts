@@ -1,5 +1,5 @@
 // device.scope: disposes what a function made, except what it returns.
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 import { peekView } from '../tensor.js';

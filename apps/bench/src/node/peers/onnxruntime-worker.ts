@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 
 import { byteWidth, type DType, type TypedArray } from '@warpweft/dtype';
-import { storageArrayOf } from '@warpweft/dtype/kernel';
+import { storageArrayOf } from '@warpweft/dtype/internal';
 
 import { timeBatches } from '../../race/contestant.js';
 import { onnxModels, type OnnxModel, type OperandBytes } from '../../race/onnx-graphs.js';

@@ -1,6 +1,6 @@
 // The families of kernel that can run a convolution: when each applies, and when it suits.
 import type { ConvDescriptor } from '@warpweft/conv';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 
 import type { Machine } from '../../engine.js';
 import type { Microkernel } from '../../jobs/jobs.js';

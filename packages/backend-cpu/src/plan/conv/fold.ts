@@ -1,7 +1,7 @@
 // im2col is a copy of the patch matrix. col2im is a row of ones times the matrix of each cell's taps.
 import type { FoldDescriptor } from '@warpweft/conv';
 import { byteWidth } from '@warpweft/dtype';
-import { rowMajorStrides, sizeOf } from '@warpweft/tensor/kernel';
+import { rowMajorStrides, sizeOf } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../../engine.js';
 import type { GemmJob } from '../../jobs/jobs.js';

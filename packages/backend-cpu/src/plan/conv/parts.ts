@@ -1,6 +1,6 @@
 // Recipes for the parts of a convolution, and one recipe for them all. A forward convolution has a single part.
 import { byteWidth } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import { CACHE_LINE_BYTES } from '../../engine.js';
 import type { GemmJob, Microkernel } from '../../jobs/jobs.js';

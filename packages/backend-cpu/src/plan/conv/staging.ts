@@ -3,7 +3,7 @@
 // Along each axis, the taps either are shifts within a line, or get a line each. Shifts save copying. But they make the
 // rows of the staged image longer than those of the result, and the kernel then computes the difference for nothing,
 // unless it goes row by row and skips the gaps.
-import { greatestCommonDivisor, roundUp } from '@warpweft/tensor/kernel';
+import { greatestCommonDivisor, roundUp } from '@warpweft/tensor/internal';
 
 import { haloOf, type Gaps, type Staging } from '../../jobs/jobs.js';
 import type { Axis, Window } from '../../jobs/matrix.js';

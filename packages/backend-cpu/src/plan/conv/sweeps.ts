@@ -1,8 +1,8 @@
 // One spatial axis of a sliding window, in the direction that the result is computed.
 import type { WindowAxis } from '@warpweft/conv';
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
-import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/kernel';
+import { show } from '@warpweft/dtype/internal';
+import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/internal';
 
 /** Result cells that have the same input cells under their taps, but other weights. */
 export interface Phase {

@@ -1,6 +1,6 @@
 // When Winograd's minimal filtering applies, what it costs, and its blocks. native/jobs/winograd.cpp has the algorithm.
 import { byteWidth } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Microkernel, WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { axis, countOf, transposed, type Matrix } from '../../jobs/matrix.js';

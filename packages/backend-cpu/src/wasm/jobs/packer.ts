@@ -1,7 +1,7 @@
 // Lays a block of b out as the broadcast kernels read it: panels of nr columns, one after the other, each k by k. With
 // groups, an element is `group` consecutive k of one column. What lies past the block's edge may be anything.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Microkernel, PackJob } from '../../jobs/jobs.js';
 import { transposed, type Matrix } from '../../jobs/matrix.js';

@@ -1,7 +1,7 @@
 // Moving a block of a Matrix to or from plain memory, converting it on the way. This is how operands are packed, how a
 // convolution's patches are gathered, and how results reach an output of any layout.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import { keepsBits, type Matrix } from '../../jobs/matrix.js';
 import { ZEROS } from '../emit/instructions.js';

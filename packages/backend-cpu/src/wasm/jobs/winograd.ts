@@ -1,7 +1,7 @@
 // Convolution by Winograd's minimal filtering. native/jobs/winograd.cpp has the three steps, and the layouts of the
 // transformed inputs V, weights U and products M.
 import { byteWidth } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { ceilDiv } from '../../plan/grid.js';

@@ -1,6 +1,6 @@
 // The ways in which a kernel can multiply and add.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral, partsOf } from '@warpweft/dtype/kernel';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 
 import type { Builder } from '../emit/builder.js';
 import { f32x4, f64x2, i32x4, i64x2, vectorOf, type FloatLanes, type Lanes, type Value } from '../emit/instructions.js';

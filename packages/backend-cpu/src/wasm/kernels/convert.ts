@@ -1,7 +1,7 @@
 // The contract's casts, on elements packed at the start of a vector: floats round once, integers wrap, and floats
 // truncate and saturate into integers.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral, kindOf, minifloats, partsOf, type Minifloat } from '@warpweft/dtype/kernel';
+import { isIntegral, kindOf, minifloats, partsOf, type Minifloat } from '@warpweft/dtype/internal';
 
 import { keepsBits } from '../../jobs/matrix.js';
 import type { Builder } from '../emit/builder.js';

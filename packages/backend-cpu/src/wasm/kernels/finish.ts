@@ -1,6 +1,6 @@
 // The epilogue, on sums that are still in the first-level cache.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
 import { F64 } from '../emit/binary.js';

@@ -1,6 +1,6 @@
 // The product kernels that the planner may choose from. Later is better.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { minifloats } from '@warpweft/dtype/kernel';
+import { minifloats } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../../jobs/jobs.js';
 import { VECTOR_BYTES } from '../emit/instructions.js';

@@ -1,6 +1,6 @@
 // The register microkernel: a few rows of a, each element broadcast, times a few vectors of b.
 import { byteWidth } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/kernel';
+import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../../jobs/jobs.js';
 import { range, type Builder, type Variable } from '../emit/builder.js';

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/kernel';
+import { GlobalMemory, LoadedModule } from '@warpweft/ptx-sim/internal';
 import { buildNative } from '@warpweft/tooling/native';
 import { findInstalledTool, findProgram } from '@warpweft/tooling/testing';
 

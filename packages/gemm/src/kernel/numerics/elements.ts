@@ -1,7 +1,7 @@
 // Each dtype on a GPU: how it is stored, and the conversions, which follow the dtype package bit for bit.
 // Narrow floats are converted with integer arithmetic, since a GPU may flush subnormals.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral, kindOf, minifloats, type Minifloat } from '@warpweft/dtype/kernel';
+import { isIntegral, kindOf, minifloats, type Minifloat } from '@warpweft/dtype/internal';
 import { constant, isFloat, isSigned, isWide, loadedType } from '@warpweft/kernel-ir';
 import type { ElementType, KernelBuilder, NumberType, Value } from '@warpweft/kernel-ir';
 

@@ -5,7 +5,7 @@
 // the device idle. It only has to order the candidates sensibly: `plan.tune()` measures them.
 import { byteWidth, WarpweftError } from '@warpweft/dtype';
 import type { KernelRequest, TileConfig } from '@warpweft/tensor/backend';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import { alongColumns, DEPTH, directionOf, hasSkippedTerms, sumDTypeOf, transposed } from '../product/contraction.js';
 import type { Contraction } from '../product/contraction.js';

@@ -2,8 +2,8 @@
 // kernel is trusted, it multiplies small whole numbers beside the plainest kernel. Their sums are exact in any order,
 // and the bytes have to be the same.
 import { accumulatorDType, byteWidth, encode, WarpweftError, type DType, type ErrorCode } from '@warpweft/dtype';
-import { kindOf, printable } from '@warpweft/dtype/kernel';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { kindOf, printable } from '@warpweft/dtype/internal';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { MatrixOperand } from '../../descriptor.js';
 import { range } from '../addressing/ranges.js';

@@ -4,7 +4,7 @@
 //
 // A matmul and each convolution differ only in how those four indices reach their tensors.
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { isIntegral } from '@warpweft/dtype/kernel';
+import { isIntegral } from '@warpweft/dtype/internal';
 
 import type { Epilogue } from '../../epilogue.js';
 import { innermostStride, type Access } from '../addressing/access.js';

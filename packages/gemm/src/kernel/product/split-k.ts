@@ -3,7 +3,7 @@
 import { byteWidth } from '@warpweft/dtype';
 import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
-import { rowMajorStrides } from '@warpweft/tensor/kernel';
+import { rowMajorStrides } from '@warpweft/tensor/internal';
 
 import {
   accessOf,

@@ -2,7 +2,7 @@
 // along depth, and at the end applies the epilogue to those registers.
 import { constant, type Bound, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
-import { roundUp } from '@warpweft/tensor/kernel';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import { threadsPerBlock } from '../../tile-config.js';
 import type { Access } from '../addressing/access.js';

@@ -1,6 +1,6 @@
 // The arithmetic and the judgement behind loop splitting, usable without a loop.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { checkStatements } from '../../syntax/check-tree.js';
 import { instructionsOf } from '../../syntax/statements.js';

@@ -1,6 +1,6 @@
 // The shapes that tiles and WMMA fragments may have.
 import { WarpweftError } from '@warpweft/dtype';
-import { show } from '@warpweft/dtype/kernel';
+import { show } from '@warpweft/dtype/internal';
 
 import { WMMA_FORMS } from './matrix-forms.js';
 

@@ -1,4 +1,4 @@
-// For Warpweft's own packages. Like every /kernel entry point, it may change between releases.
+// For Warpweft's own packages. Like every /internal entry point, it may change between releases.
 export { allocateHost, viewBytes } from '../bytes.js';
 export { decodeOwned } from '../decode.js';
 export {

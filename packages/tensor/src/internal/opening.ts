@@ -1,6 +1,6 @@
 // What the backends share in opening a device.
 import { WarpweftError } from '@warpweft/dtype';
-import { printable, show } from '@warpweft/dtype/kernel';
+import { printable, show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 

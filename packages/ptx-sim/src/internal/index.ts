@@ -1,4 +1,4 @@
-// What a driver is built on. Like every /kernel entry point, it may change between releases.
+// What a driver is built on. Like every /internal entry point, it may change between releases.
 export type { KernelOptions } from '../launch-options.js';
 export { LoadedModule, type KernelInfo } from '../loaded-module.js';
 export { GlobalMemory } from '../memory/global-memory.js';

@@ -1,4 +1,4 @@
-// For Warpweft's own packages. Like every /kernel entry point, it may change between releases.
+// For Warpweft's own packages. Like every /internal entry point, it may change between releases.
 export { floatLiteral, floatValue } from '../syntax/constants.js';
 export { alignmentBytes, typeBytes, variableBytes } from '../syntax/layout.js';
 export { invalidPtx } from '../syntax/lexer.js';
