@@ -244,6 +244,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../packages/gemm
+      '@warpweft/gpu':
+        specifier: workspace:*
+        version: link:../packages/gpu
       '@warpweft/kernel-ir':
         specifier: workspace:*
         version: link:../packages/kernel-ir
@@ -372,15 +375,15 @@ importers:
 
   packages/backend-cuda:
     dependencies:
-      '@warpweft/conv':
-        specifier: workspace:^
-        version: link:../conv
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
+      '@warpweft/gpu':
+        specifier: workspace:^
+        version: link:../gpu
       '@warpweft/kernel-ir':
         specifier: workspace:^
         version: link:../kernel-ir
@@ -394,6 +397,9 @@ importers:
       '@warpweft/conformance':
         specifier: workspace:*
         version: link:../conformance
+      '@warpweft/conv':
+        specifier: workspace:*
+        version: link:../conv
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../ptx-sim
@@ -415,15 +421,15 @@ importers:
 
   packages/backend-metal:
     dependencies:
-      '@warpweft/conv':
-        specifier: workspace:^
-        version: link:../conv
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
+      '@warpweft/gpu':
+        specifier: workspace:^
+        version: link:../gpu
       '@warpweft/kernel-ir':
         specifier: workspace:^
         version: link:../kernel-ir
@@ -434,6 +440,9 @@ importers:
       '@warpweft/conformance':
         specifier: workspace:*
         version: link:../conformance
+      '@warpweft/conv':
+        specifier: workspace:*
+        version: link:../conv
       '@warpweft/metal-sim':
         specifier: workspace:*
         version: link:../metal-sim
@@ -452,15 +461,15 @@ importers:
 
   packages/backend-webgpu:
     dependencies:
-      '@warpweft/conv':
-        specifier: workspace:^
-        version: link:../conv
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
+      '@warpweft/gpu':
+        specifier: workspace:^
+        version: link:../gpu
       '@warpweft/kernel-ir':
         specifier: workspace:^
         version: link:../kernel-ir
@@ -471,6 +480,9 @@ importers:
       '@warpweft/conformance':
         specifier: workspace:*
         version: link:../conformance
+      '@warpweft/conv':
+        specifier: workspace:*
+        version: link:../conv
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../tensor
@@ -526,9 +538,6 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
-      '@warpweft/kernel-ir':
-        specifier: workspace:^
-        version: link:../kernel-ir
     devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
@@ -566,6 +575,34 @@ importers:
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
+    devDependencies:
+      '@warpweft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
+      fast-check:
+        specifier: 'catalog:'
+        version: 4.11.1
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
+  packages/gpu:
+    dependencies:
+      '@warpweft/conv':
+        specifier: workspace:^
+        version: link:../conv
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+      '@warpweft/gemm':
+        specifier: workspace:^
+        version: link:../gemm
       '@warpweft/kernel-ir':
         specifier: workspace:^
         version: link:../kernel-ir

@@ -2,7 +2,9 @@
 import { builtinModules } from 'node:module';
 
 /** Each contract package may import the ones before it. */
-const contracts = ['dtype', 'tensor', 'kernel-ir', 'gemm', 'conv', 'ptx-opt'];
+const contracts = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'kernel-ir', 'gpu', 'ptx-opt'];
+/** A program on the CPU installs nothing that is there for GPUs. */
+const beforeGpu = contracts.slice(0, contracts.indexOf('kernel-ir'));
 const backends = ['backend-cpu', 'backend-webgpu', 'backend-cuda', 'backend-metal'];
 const checkers = ['conformance', 'ptx-sim', 'metal-sim'];
 
@@ -39,6 +41,6 @@ function layer(name, allowed, { portable = false } = {}) {
 
 export const layerRules = [
   ...contracts.map((name, index) => layer(name, contracts.slice(0, index), { portable: true })),
-  ...backends.map((name) => layer(name, contracts)),
+  ...backends.map((name) => layer(name, name === 'backend-cpu' ? beforeGpu : contracts)),
   ...checkers.map((name) => layer(name, contracts, { portable: name === 'conformance' })),
 ];

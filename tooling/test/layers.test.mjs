@@ -15,7 +15,9 @@ const forms = (source) => [
 
 test.each([
   ['dtype', '@warpweft/tensor'],
-  ['tensor', '@warpweft/gemm/kernel'],
+  ['tensor', '@warpweft/gemm/internal'],
+  ['gemm', '@warpweft/kernel-ir'],
+  ['backend-cpu', '@warpweft/gpu'],
   ['gemm', '@warpweft/conv'],
   ['gemm', '@warpweft/backend-cpu'],
   ['gemm', '@warpweft/tensor-extras'],

@@ -1,7 +1,7 @@
 // The backend: memory and transfers here, kernels through the shared planner.
-import { createGpuPlanner } from '@warpweft/conv/kernel';
+import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import type { GpuDriver, GpuPlanner, GpuTarget, Program } from '@warpweft/gemm/kernel';
+import type { GpuDriver, GpuPlanner, GpuTarget, Program } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';

@@ -2,9 +2,9 @@
 //
 // The CPU and the GPU share every buffer, so a transfer is a plain copy unless commands are in the way. Then it takes
 // its turn among them, by way of a second buffer.
-import { createGpuPlanner } from '@warpweft/conv/kernel';
+import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import { UnderWay, type GpuPlanner } from '@warpweft/gemm/kernel';
+import { UnderWay, type GpuPlanner } from '@warpweft/gpu';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';

@@ -1,7 +1,7 @@
 // A Metal GPU, as the facts that the shared planner needs.
 import type { DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gemm/kernel';
+import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gpu';
 
 import type { GpuDescription } from './driver.js';
 import { SIMDGROUP_THREADS } from './msl/simdgroup.js';

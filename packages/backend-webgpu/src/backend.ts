@@ -1,7 +1,7 @@
 // The backend: memory and transfers here, kernels through the shared planner.
-import { createGpuPlanner } from '@warpweft/conv/kernel';
+import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost, show } from '@warpweft/dtype/internal';
-import { UnderWay, type GpuDriver, type GpuPlanner, type GpuTarget, type Program } from '@warpweft/gemm/kernel';
+import { UnderWay, type GpuDriver, type GpuPlanner, type GpuTarget, type Program } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { Backend, Borrowed, Descriptor, Kernel } from '@warpweft/tensor/backend';
 import { invalidArgument, roundUp } from '@warpweft/tensor/internal';

@@ -2,8 +2,8 @@
 // float32 fragments. The operands are staged as they lie in memory, since a fragment loads in either orientation.
 // WGSL does not say which thread holds which element of a fragment, so the sums return through shared memory.
 import type { DType } from '@warpweft/dtype';
-import { decodeElement, DEPTH, paddedLayout, range, singleBuffered, type PaddedLayout } from '@warpweft/gemm/kernel';
-import type { Factors, Multiplier, SharedTile, Sums, TiledScheme } from '@warpweft/gemm/kernel';
+import { decodeElement, DEPTH, paddedLayout, range, singleBuffered, type PaddedLayout } from '@warpweft/gpu';
+import type { Factors, Multiplier, SharedTile, Sums, TiledScheme } from '@warpweft/gpu';
 import { bytesOf, constant, type Address, type Fragment, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import type { MatrixInstruction } from './wgsl/matrix-instructions.js';

@@ -2,7 +2,7 @@
 import { conformanceCases, referenceDevice } from '@warpweft/conformance';
 import { conv1d, conv2d, convTranspose1d, convWeightGrad } from '@warpweft/conv';
 import { matmul, tileConfigs, type TileConfig } from '@warpweft/gemm';
-import { registerScheme } from '@warpweft/gemm/kernel';
+import { registerScheme } from '@warpweft/gpu';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { describe, expect, test } from 'vitest';
 

@@ -1,7 +1,7 @@
 // Devices that run the planner's kernels on the kernel language's interpreter, and so need no GPU.
-import { createGpuPlanner } from '@warpweft/conv/kernel';
+import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import type { GpuDriver, GpuTarget } from '@warpweft/gemm/kernel';
+import type { GpuDriver, GpuTarget } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import { interpret } from '@warpweft/kernel-ir/interpreter';
 import { createDevice } from '@warpweft/tensor/backend';

@@ -9,7 +9,7 @@ import { BEST_DEVICE, FROM_PACKAGES, program, resultOn, testEveryNode } from './
 import { CHECKOUT, newFolder, pathWithoutCompiler, Project } from './project.js';
 
 const PACKAGES = readdirSync(join(CHECKOUT, 'packages'));
-const CPU_SET = ['dtype', 'tensor', 'kernel-ir', 'gemm', 'conv', 'backend-cpu'];
+const CPU_SET = ['dtype', 'tensor', 'gemm', 'conv', 'backend-cpu'];
 const MAX_CPU_SET_BYTES = 5e6;
 const PREBUILDS = `prebuilds/${process.platform}-${process.arch}`;
 

@@ -1,6 +1,6 @@
 // NVIDIA's driver, through the addon.
 import { WarpweftError } from '@warpweft/dtype';
-import { UnderWay } from '@warpweft/gemm/kernel';
+import { UnderWay } from '@warpweft/gpu';
 import { unavailable } from '@warpweft/tensor/internal';
 
 import { loadAddon, type Session } from './addon.js';

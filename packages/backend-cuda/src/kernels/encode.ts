@@ -1,6 +1,6 @@
 // Rounds results as the portable epilogue does, but to bfloat16 with the instruction that sm_80 and later have for it.
 import type { DType } from '@warpweft/dtype';
-import { encodeElement } from '@warpweft/gemm/kernel';
+import { encodeElement } from '@warpweft/gpu';
 import { constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { issue } from '../ptx/instructions.js';

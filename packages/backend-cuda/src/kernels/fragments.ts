@@ -1,7 +1,7 @@
 // Loads the operands of mma.sync from a swizzled tile, 16 lines by 32 bytes of depth with one ldmatrix.
 //
 // mma.sync wants them as four quarters of 8 lines by 16 bytes. In each, lane 4g + t holds word t of line g.
-import { DEPTH, type SharedTile } from '@warpweft/gemm/kernel';
+import { DEPTH, type SharedTile } from '@warpweft/gpu';
 import { bytesOf, constant, type KernelBuilder, type Value, type Variable } from '@warpweft/kernel-ir';
 
 import { issue } from '../ptx/instructions.js';

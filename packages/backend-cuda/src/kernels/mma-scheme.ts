@@ -1,7 +1,7 @@
 // The tiled product on mma.sync. The block's warps form a grid, and each keeps its part of the tile in registers, as
 // products of 16 × 8. Of each, lane 4g + t holds columns 2t and 2t + 1 of rows g and g + 8.
 import type { DType } from '@warpweft/dtype';
-import { range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gemm/kernel';
+import { range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gpu';
 import { constant, type KernelBuilder, type Value, type Variable } from '@warpweft/kernel-ir';
 
 import { issue } from '../ptx/instructions.js';

@@ -3,7 +3,7 @@
 //
 // An operand that cp.async cannot move, because it is strided, unaligned or has to be widened, passes through
 // registers into the same ring.
-import { firstTileOf, range, type DepthRange, type Loader, type MainLoop } from '@warpweft/gemm/kernel';
+import { firstTileOf, range, type DepthRange, type Loader, type MainLoop } from '@warpweft/gpu';
 import { bytesOf, constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { issue } from '../ptx/instructions.js';

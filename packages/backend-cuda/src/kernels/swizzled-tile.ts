@@ -8,7 +8,7 @@
 // Then the chunks of each row are exchanged, by XORing address bits 4 and up with bits 7 and up. The same chunk of 8
 // neighbouring rows, which is what the matrix instructions read at once, thereby covers all 32 banks.
 import type { DType } from '@warpweft/dtype';
-import { decodeElement, DEPTH, type SharedTile } from '@warpweft/gemm/kernel';
+import { decodeElement, DEPTH, type SharedTile } from '@warpweft/gpu';
 import { bytesOf, type ElementType, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { splitConstant } from '../ptx/constant-part.js';

@@ -2,7 +2,7 @@
 // No tile was chosen by measurement. They follow from the sizes of register files and shared memory.
 import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gemm/kernel';
+import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gpu';
 import { validateTileShape } from '@warpweft/ptx-opt';
 import { unavailable } from '@warpweft/tensor/internal';
 

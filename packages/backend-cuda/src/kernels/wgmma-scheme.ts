@@ -1,6 +1,6 @@
 // The tiled product on wgmma, which reads both operands from shared memory. Each warpgroup of 128 threads takes 64 rows
 // of the tile, and each of its warps 16 of those. Of every 8 columns, lane 4g + t holds 2t and 2t + 1 in rows g and g + 8.
-import { DEPTH, range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gemm/kernel';
+import { DEPTH, range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gpu';
 import { constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { issue, type MatrixDescriptor } from '../ptx/instructions.js';

@@ -1,5 +1,5 @@
 // One kernel on one device: printed when its source is first needed, and compiled by the driver when it first runs.
-import { Compilation, type BufferRange, type Program } from '@warpweft/gemm/kernel';
+import { Compilation, type BufferRange, type Program } from '@warpweft/gpu';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
 import { roundUp } from '@warpweft/tensor/internal';
 

@@ -1,7 +1,7 @@
 // No access to shared memory has a bank conflict. The hardware serves a warp 128 bytes at a time, and those must not
 // hold two different words of one bank.
 import type { DType } from '@warpweft/dtype';
-import { matmulChoices } from '@warpweft/gemm/kernel';
+import { matmulChoices } from '@warpweft/gpu';
 import { bytesOf, constant, statementsIn, Value } from '@warpweft/kernel-ir';
 import type { Address, Expression, KernelDefinition, Statement } from '@warpweft/kernel-ir';
 import { expect, test } from 'vitest';

@@ -1,6 +1,6 @@
 // Loads and stores. Device memory moves by vectors of up to 4 elements. Threadgroup memory moves by single elements,
 // which the compiler is free to join, so that no pointer to it is ever spelt out: metal-sim could not follow one.
-import { range } from '@warpweft/gemm/kernel';
+import { range } from '@warpweft/gpu';
 import { loadedType, type Address, type Expression, type Load, type Store } from '@warpweft/kernel-ir';
 
 import { printExpression, printOperand, printType } from './expressions.js';

@@ -1,7 +1,7 @@
 // Shared buffers, pooled by size. Commands run in order, so the GPU can be given a freed buffer again at once. The CPU
 // can touch one only when no command is still to use it.
 import { WarpweftError } from '@warpweft/dtype';
-import type { Batch } from '@warpweft/gemm/kernel';
+import type { Batch } from '@warpweft/gpu';
 import { BufferPool } from '@warpweft/tensor/internal';
 
 import type { MetalSession } from '../driver.js';

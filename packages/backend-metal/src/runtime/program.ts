@@ -1,5 +1,5 @@
 // One kernel: printed at once, and compiled when it is first needed.
-import { Compilation, type BufferRange, type Program } from '@warpweft/gemm/kernel';
+import { Compilation, type BufferRange, type Program } from '@warpweft/gpu';
 import type { Grid, KernelDefinition } from '@warpweft/kernel-ir';
 
 import type { MetalSession } from '../driver.js';

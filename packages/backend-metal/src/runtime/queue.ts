@@ -1,5 +1,5 @@
 // Gathers commands into command buffers, and follows those to their end.
-import { Batch } from '@warpweft/gemm/kernel';
+import { Batch } from '@warpweft/gpu';
 
 import type { MetalSession } from '../driver.js';
 

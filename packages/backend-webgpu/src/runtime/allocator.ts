@@ -1,6 +1,6 @@
 // GPUBuffers, pooled by size. Work runs in order, so a freed buffer can be handed out again at once.
 import { WarpweftError } from '@warpweft/dtype';
-import { Batch } from '@warpweft/gemm/kernel';
+import { Batch } from '@warpweft/gpu';
 import { BufferPool } from '@warpweft/tensor/internal';
 
 import type { ErrorWatch } from './errors.js';

@@ -2,7 +2,7 @@
 // fail runs under this watch, so that a failure rejects the next read and never leaves zeros in place of a result.
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
 import { printable } from '@warpweft/dtype/internal';
-import type { Batch } from '@warpweft/gemm/kernel';
+import type { Batch } from '@warpweft/gpu';
 
 const CODES: Readonly<Record<GPUErrorFilter, ErrorCode>> = {
   'out-of-memory': 'OUT_OF_MEMORY',

@@ -1,6 +1,6 @@
 // One kernel on one device: its pipelines, and how a launch's operands become bindings.
 import { WarpweftError } from '@warpweft/dtype';
-import { Batch, Compilation, type BufferRange, type Program } from '@warpweft/gemm/kernel';
+import { Batch, Compilation, type BufferRange, type Program } from '@warpweft/gpu';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
 
 import { HEADER_BYTES, printShader, type Shader } from '../wgsl/print.js';

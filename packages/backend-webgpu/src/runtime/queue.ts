@@ -1,7 +1,7 @@
 // Work waits here, and goes to the GPU in one submit: when the current task yields, when a result is wanted, or when
 // enough has gathered to keep the GPU busy. The arguments of all its dispatches travel in one uniform buffer.
 import { allocateHost } from '@warpweft/dtype/internal';
-import { Batch } from '@warpweft/gemm/kernel';
+import { Batch } from '@warpweft/gpu';
 import type { Grid } from '@warpweft/kernel-ir';
 import { roundUp } from '@warpweft/tensor/internal';
 

@@ -10,7 +10,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
 import { selectionFor } from './selection.js';
 
-const PACKAGES = ['dtype', 'tensor', 'kernel-ir', 'gemm', 'conv', 'conformance', 'backend-webgpu'];
+const PACKAGES = ['dtype', 'tensor', 'gemm', 'conv', 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
 const executablePath = findProgram('chromium');
 const { profile, filter } = selectionFor('chromium');
 

@@ -1,10 +1,10 @@
 // The tiled product: a block stages a tile of each operand in shared memory, multiplies them into registers, moves on
 // along depth, and at the end applies the epilogue to those registers.
+import { threadsPerBlock } from '@warpweft/gemm';
 import { constant, type Bound, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
-import { threadsPerBlock } from '../../tile-config.js';
 import type { Access } from '../addressing/access.js';
 import { Operand } from '../addressing/operand.js';
 import { range } from '../addressing/ranges.js';

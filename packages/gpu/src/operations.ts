@@ -1,23 +1,21 @@
 // Every operation's kernels for a GPU.
-import {
-  checkSupported,
-  contractionChoices,
-  elementwiseChoices,
-  GpuPlanner,
-  matmulChoices,
-  onlyChoice,
-} from '@warpweft/gemm/kernel';
-import type { Choices, GpuDriver, GpuTarget, PlannerOptions } from '@warpweft/gemm/kernel';
+import type { ConvDescriptor, FoldDescriptor } from '@warpweft/conv';
+import { ROLES } from '@warpweft/conv/internal';
 import type { MatmulDescriptor } from '@warpweft/gemm';
 import type { AddDescriptor, CopyDescriptor, Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
-import type { ConvDescriptor, FoldDescriptor } from '../descriptors.js';
-import { ROLES } from '../roles.js';
-import { depthwiseCandidate } from './depthwise.js';
-import { launchCol2im, launchIm2col } from './fold.js';
-import { convContraction } from './implicit-gemm.js';
-import { checkGatherable } from './windows.js';
+import { depthwiseCandidate } from './conv/depthwise.js';
+import { launchCol2im, launchIm2col } from './conv/fold.js';
+import { convContraction } from './conv/implicit-gemm.js';
+import { checkGatherable } from './conv/windows.js';
+import { elementwiseChoices } from './elementwise.js';
+import { matmulChoices } from './matmul.js';
+import { contractionChoices } from './planning/candidates.js';
+import { onlyChoice, type Choices } from './planning/choices.js';
+import { GpuPlanner, type PlannerOptions } from './planning/planner.js';
+import { checkSupported, type GpuTarget } from './planning/target.js';
+import type { GpuDriver } from './running/driver.js';
 
 /** Its `plan` is all that a GPU backend's own has to call. */
 export function createGpuPlanner<Buffer>(driver: GpuDriver<Buffer>, options: PlannerOptions): GpuPlanner<Buffer> {

@@ -1,8 +1,8 @@
 // From one thread's finished sums to the result: activation(alpha · sum + bias + beta · addend), rounded once.
+import type { Epilogue } from '@warpweft/gemm';
 import { all, index, scalar } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, NumberType, Value } from '@warpweft/kernel-ir';
 
-import type { Epilogue } from '../../epilogue.js';
 import { specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
 import { joinCursors, Operand, type Cursor } from '../addressing/operand.js';
 import { range } from '../addressing/ranges.js';

@@ -1,8 +1,8 @@
 // The activations, from plain arithmetic, so that every target computes them alike and in either float type.
 // No step overflows for a finite argument: a shading language may give anything in place of an infinity.
+import type { Epilogue } from '@warpweft/gemm';
 import { constant, isFloat, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
-import type { Epilogue } from '../../epilogue.js';
 import { range } from '../addressing/ranges.js';
 import { isNotANumber } from './elements.js';
 

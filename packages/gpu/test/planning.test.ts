@@ -4,16 +4,8 @@ import { sharedLayoutOf } from '@warpweft/kernel-ir';
 import type { KernelRequest } from '@warpweft/tensor/backend';
 import { describe, expect, test } from 'vitest';
 
-import { tileConfigs, type TileConfig } from '../../src/index.js';
-import {
-  accessOf,
-  Counter,
-  matmulChoices,
-  NO_EPILOGUE,
-  registerScheme,
-  specOf,
-  type GpuTarget,
-} from '../../src/kernel/index.js';
+import { tileConfigs, type TileConfig } from '@warpweft/gemm';
+import { accessOf, Counter, matmulChoices, NO_EPILOGUE, registerScheme, specOf, type GpuTarget } from '../src/index.js';
 
 const schemeFor = (tile: TileConfig) => registerScheme(tile, { stages: 2, unrolled: true });
 const target: GpuTarget = {

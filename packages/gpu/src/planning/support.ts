@@ -1,5 +1,6 @@
 // Whether a tiled scheme fits a problem and a device, and if not, why.
-import { threadsPerBlock } from '../../tile-config.js';
+import { threadsPerBlock } from '@warpweft/gemm';
+
 import { allowsWideLoads } from '../addressing/access.js';
 import { valueTypeOf } from '../numerics/elements.js';
 import { directionOf, sumDTypeOf, type Contraction } from '../product/contraction.js';

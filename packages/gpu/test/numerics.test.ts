@@ -4,8 +4,8 @@ import { buffer, constant, createLaunch, type KernelBuilder, type Value } from '
 import { interpret } from '@warpweft/kernel-ir/interpreter';
 import { describe, expect, test } from 'vitest';
 
-import { decodeElement, elementOf, encodeElement } from '../../src/kernel/numerics/elements.js';
-import { activate } from '../../src/kernel/numerics/activations.js';
+import { decodeElement, elementOf, encodeElement } from '../src/numerics/elements.js';
+import { activate } from '../src/numerics/activations.js';
 
 function map(bytes: Uint8Array, from: DType, to: DType, apply = (_: KernelBuilder, value: Value) => value) {
   const span = bytes.length / byteWidth(from);

@@ -1,9 +1,9 @@
 // The index arithmetic of the GPU kernels, evaluated on the host.
-import type { Affine, Counter } from '@warpweft/gemm/kernel';
+import type { Affine, Counter } from '../src/index.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
-import { gather } from '../../src/kernel/windows.js';
+import { gather } from '../src/conv/windows.js';
 
 /** Every combination of the counters, as a function that evaluates an affine expression there. */
 function* pointsOf(counters: Counter[], values: number[] = []): Generator<(affine: Affine) => number> {

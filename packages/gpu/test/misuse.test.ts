@@ -4,8 +4,8 @@ import { WarpweftError, type Plan } from '@warpweft/tensor';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { conv1d, planCol2im, planConv, planConvTranspose, planIm2col } from '../../src/index.js';
-import { planConvInputGrad, planConvWeightGrad } from '../../src/index.js';
+import { conv1d, planCol2im, planConv, planConvTranspose, planIm2col } from '@warpweft/conv';
+import { planConvInputGrad, planConvWeightGrad } from '@warpweft/conv';
 import { idleGpu } from './idle-gpu.js';
 
 const HOSTILE = '\u001b[2J\u202e\n*/ }';

@@ -7,6 +7,7 @@ export { range } from './addressing/ranges.js';
 export { elementwiseChoices } from './elementwise.js';
 export { matmulChoices } from './matmul.js';
 export { decodeElement, encodeElement } from './numerics/elements.js';
+export { createGpuPlanner } from './operations.js';
 export { contractionChoices } from './planning/candidates.js';
 export { onlyChoice, type Candidate, type Choices } from './planning/choices.js';
 export { GpuPlanner, type PlannerOptions } from './planning/planner.js';

@@ -1,21 +1,22 @@
 // im2col and col2im. In both, a thread owns elements of the result and gathers them, so nothing is written twice.
-import {
-  accessOf,
-  Counter,
-  countOf,
-  epilogueSpecOf,
-  joinCursors,
-  NO_EPILOGUE,
-  Operand,
-  OUT_SLOT,
-} from '@warpweft/gemm/kernel';
-import { range, specOf, storeSum } from '@warpweft/gemm/kernel';
-import type { AccessSpec, Alignment, EpilogueSpec, StridedTensor } from '@warpweft/gemm/kernel';
+import type { FoldDescriptor } from '@warpweft/conv';
 import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
 import { rowMajorStrides, sizeOf } from '@warpweft/tensor/internal';
 
-import type { FoldDescriptor } from '../descriptors.js';
+import {
+  accessOf,
+  OUT_SLOT,
+  specOf,
+  type AccessSpec,
+  type Alignment,
+  type StridedTensor,
+} from '../addressing/access.js';
+import { Counter, countOf } from '../addressing/affine.js';
+import { joinCursors, Operand } from '../addressing/operand.js';
+import { range } from '../addressing/ranges.js';
+import { NO_EPILOGUE } from '../product/contraction.js';
+import { epilogueSpecOf, storeSum, type EpilogueSpec } from '../product/epilogue.js';
 import { accessWithoutGaps, strided } from './tensors.js';
 import { each, gather, slide } from './windows.js';
 

@@ -1,11 +1,15 @@
 // A convolution with one channel in each group. There is no matrix to tile, and the cost is all in loads. So a thread
 // makes a run of 4 neighbouring windows, and loads each weight, and each cell that those windows share, once.
-import { accessOf, Counter, countOf, epilogueSpecOf, Operand, range, specOf, storeSums } from '@warpweft/gemm/kernel';
-import type { AccessSpec, Alignment, Candidate, Cursor, EpilogueSpec } from '@warpweft/gemm/kernel';
+import type { ConvDescriptor } from '@warpweft/conv';
 import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch, Value } from '@warpweft/kernel-ir';
 
-import type { ConvDescriptor } from '../descriptors.js';
+import { accessOf, specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
+import { Counter, countOf } from '../addressing/affine.js';
+import { Operand, type Cursor } from '../addressing/operand.js';
+import { range } from '../addressing/ranges.js';
+import type { Candidate } from '../planning/choices.js';
+import { epilogueSpecOf, storeSums, type EpilogueSpec } from '../product/epilogue.js';
 import { channelsOf } from './implicit-gemm.js';
 import { resultOf, tensorOf } from './tensors.js';
 import { each, slide } from './windows.js';

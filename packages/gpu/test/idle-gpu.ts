@@ -1,9 +1,9 @@
 // A GPU that plans and builds its kernels as any other does, and runs nothing.
 import { tileConfigs, type TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuDriver, type GpuTarget } from '@warpweft/gemm/kernel';
+import { registerScheme, type GpuDriver, type GpuTarget } from '../src/index.js';
 import { createDevice } from '@warpweft/tensor/backend';
 
-import { createGpuPlanner } from '../../src/kernel/index.js';
+import { createGpuPlanner } from '../src/index.js';
 
 const schemeFor = (tile: TileConfig) => registerScheme(tile, { stages: 1, unrolled: false });
 const target: GpuTarget = {

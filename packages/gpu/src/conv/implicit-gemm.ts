@@ -6,9 +6,12 @@
 //     | conv           | group         | sample, windows | feature | channel, taps    |
 //     | convTranspose  | group, phases | sample, periods | channel | feature, terms   |
 //     | convWeightGrad | group         | channel, taps   | feature | sample, windows  |
-import { accessOf, Counter, countOf, type Affine, type Contraction } from '@warpweft/gemm/kernel';
 
-import type { ConvDescriptor } from '../descriptors.js';
+import type { ConvDescriptor } from '@warpweft/conv';
+
+import { accessOf } from '../addressing/access.js';
+import { Counter, countOf, type Affine } from '../addressing/affine.js';
+import type { Contraction } from '../product/contraction.js';
 import { accessWithoutGaps, resultOf, tensorOf } from './tensors.js';
 import { each, gather, slide } from './windows.js';
 

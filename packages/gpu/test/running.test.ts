@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 
-import { Batch, Compilation } from '../../src/kernel/index.js';
+import { Batch, Compilation } from '../src/index.js';
 
 describe('a compilation', () => {
   function compilation() {

@@ -5,8 +5,8 @@
 // A matmul and each convolution differ only in how those four indices reach their tensors.
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
 import { isIntegral } from '@warpweft/dtype/internal';
+import type { Epilogue } from '@warpweft/gemm';
 
-import type { Epilogue } from '../../epilogue.js';
 import { innermostStride, type Access } from '../addressing/access.js';
 
 /** The flat indices of `lhs` and `rhs`. A line is a row of the one, and a column of the other. */

@@ -1,5 +1,6 @@
 // A matmul, as a contraction.
-import type { MatmulDescriptor, MatrixOperand } from '../descriptor.js';
+import type { MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
+
 import { accessOf, OUT_SLOT, type Access } from './addressing/access.js';
 import { Counter, countOf } from './addressing/affine.js';
 import { contractionChoices } from './planning/candidates.js';

@@ -1,10 +1,10 @@
 // The relation cell = window · stride + tap · dilation − padBefore, solved for the counters that a kernel has.
+import type { WindowAxis } from '@warpweft/conv';
 import { WarpweftError } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
-import { Counter, countOf, type Affine } from '@warpweft/gemm/kernel';
 import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/internal';
 
-import type { WindowAxis } from '../window.js';
+import { Counter, countOf, type Affine } from '../addressing/affine.js';
 
 /** One spatial axis, counted by window and tap. */
 export interface Sliding {

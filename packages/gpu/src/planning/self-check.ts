@@ -3,9 +3,9 @@
 // and the bytes have to be the same.
 import { accumulatorDType, byteWidth, encode, WarpweftError, type DType, type ErrorCode } from '@warpweft/dtype';
 import { kindOf, printable } from '@warpweft/dtype/internal';
+import type { MatrixOperand } from '@warpweft/gemm';
 import { roundUp } from '@warpweft/tensor/internal';
 
-import type { MatrixOperand } from '../../descriptor.js';
 import { range } from '../addressing/ranges.js';
 import { matmulContraction } from '../matmul.js';
 import { DEPTH, NO_EPILOGUE, type Contraction } from '../product/contraction.js';

@@ -1,16 +1,11 @@
 // A convolution's operands, with their shapes and their slots.
-import {
-  accessOf,
-  OUT_SLOT,
-  type Access,
-  type Affine,
-  type Counter,
-  type Destination,
-  type StridedTensor,
-} from '@warpweft/gemm/kernel';
 
-import type { ConvDescriptor, ConvOperand } from '../descriptors.js';
-import { ROLES, shapeOf, type Role } from '../roles.js';
+import type { ConvDescriptor, ConvOperand } from '@warpweft/conv';
+import { ROLES, shapeOf, type Role } from '@warpweft/conv/internal';
+
+import { accessOf, OUT_SLOT, type Access, type StridedTensor } from '../addressing/access.js';
+import type { Affine, Counter } from '../addressing/affine.js';
+import type { Destination } from '../product/contraction.js';
 
 type Groups = readonly (readonly Counter[])[];
 

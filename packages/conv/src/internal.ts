@@ -1,0 +1,2 @@
+// The parts of convolution's contract that kernels share. Like every /internal entry point, they may change between releases.
+export { ROLES, shapeOf, type Role } from './roles.js';
