@@ -24,5 +24,17 @@ export default defineConfig(
       '@typescript-eslint/require-await': 'off',
     },
   },
+  {
+    files: ['packages/backend-*/test/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'CallExpression[callee.name=conformanceCases] Property[key.name=filter]',
+          message: 'A filter may match nothing, unseen. Take `only` from @warpweft/tooling/conformance.',
+        },
+      ],
+    },
+  },
   layerRules,
 );

@@ -1,3 +1,4 @@
+import { isFull, unlessFull } from '@warpweft/tooling/conformance';
 import { describe } from 'vitest';
 
 import { loadAddon } from '../dist/native/addon.js';
@@ -9,15 +10,16 @@ const { isas } = loadAddon();
 describe('the default device', () => testConformance(useDevice(), 'light'));
 
 describe.each(isas.slice(0, -1))('forced to %s', (isa) => {
-  testConformance(useDevice({ isa }), 'smoke', /edges\/(float32|int8)|^cast|^vectors|epilogue|special-values/);
+  const share = ['*/edges/{float32,int8}', 'cast', 'vectors', '*/{epilogue,special-values}'];
+  testConformance(useDevice({ isa }), isFull ? 'light' : 'smoke', unlessFull(share));
 });
 
-describe('on 1 thread', () => testConformance(useDevice({ threads: 1 }), 'light', /^(matmul|conv)\/large\/float32/));
-describe('on 5 threads', () => testConformance(useDevice({ threads: 5 }), 'light', /(large|random)\/float32/));
+describe('on 1 thread', () => testConformance(useDevice({ threads: 1 }), 'light', ['{matmul,conv}/large/float32']));
+describe('on 5 threads', () => testConformance(useDevice({ threads: 5 }), 'light', ['*/{large,random}/float32']));
 
 describe('in the background', () => {
-  const filter = /^(storage|ordering|memory|errors|vectors|adjoint)|tune|workspace|(reuse|conv\/large)\/float32/;
-  testConformance(useDevice({ background: true, threads: 3 }), 'light', filter);
+  const share = ['{storage,ordering,memory,errors,vectors,adjoint}', '*/{tune,workspace,reuse}', 'conv/large/float32'];
+  testConformance(useDevice({ background: true, threads: 3 }), 'light', unlessFull(share));
 });
 
 describe('every instruction set and thread count', () => {

@@ -4,10 +4,11 @@ import { conv1d, conv2d, convTranspose1d, convWeightGrad } from '@warpweft/conv'
 import { matmul, tileConfigs, type TileConfig } from '@warpweft/gemm';
 import { registerScheme } from '@warpweft/gpu';
 import type { Device, Tensor } from '@warpweft/tensor';
+import { only } from '@warpweft/tooling/conformance';
 import { describe, expect, test } from 'vitest';
 
 import { targetOf } from '../src/target.js';
-import { forcesEveryCandidate, profile } from './profile.js';
+import { cheap, profile } from './profile.js';
 import { interpretedDevice, leastAdapter } from './targets.js';
 
 const target = targetOf(leastAdapter);
@@ -15,8 +16,7 @@ const device = interpretedDevice(target);
 const reference = referenceDevice();
 
 // test/extra has the cases that take seconds each.
-const filter = new RegExp(`^(?!.*(${forcesEveryCandidate.source}))`);
-for (const { name, run } of conformanceCases(profile, { filter })) test(name, () => run(device));
+for (const { name, run } of only(conformanceCases(profile), cheap)) test(name, () => run(device));
 
 function integers(on: Device, shape: number[]) {
   const length = shape.reduce((size, extent) => size * extent, 1);

@@ -24,5 +24,12 @@ export const profile: Profile = {
 };
 
 /** The cases that build, and run, every tiled kernel. */
-export const forcesEveryCandidate =
-  /\/edges\/|\/(epilogue|sequential)\/float32|vectors\/|pitfalls\/(sums-are|u?int8-products)/;
+export const forceEveryCandidate = [
+  '*/edges',
+  '*/{epilogue,sequential}/float32',
+  'vectors',
+  'pitfalls/{sums-are,int8-products,uint8-products}*',
+];
+
+/** The patterns of all other cases. */
+export const cheap = forceEveryCandidate.map((pattern) => `!${pattern}`);

@@ -6,17 +6,16 @@ import type { CpuOptions } from '../../dist/index.js';
 import { loadAddon } from '../../dist/native/addon.js';
 import { fuzzJobs } from '../support/fuzz.js';
 import { testSameBits } from '../support/same-bits.js';
-import { testConformance } from '../support/suites.js';
+import { BYTE_PRODUCTS, testConformance } from '../support/suites.js';
 import { PipeAddon, type PipeOptions } from './pipe/addon.js';
 import { buildSanitized, tools } from './pipe/builds.js';
 import { BUILD_TIMEOUT_MS, usePipeDevice } from './pipe/device.js';
 
-const BYTE_PRODUCTS = /^(matmul|conv)\/.*\/(u?int8|bool)$/;
-const ONE_DTYPE_PER_KERNEL = /^matmul\/edges\/(float16|complex64|int8|int64)|^conv\/edges\/float64/;
-const ALL_BUT_LARGE = /^(?!.*(large|thresholds|65535))/;
-const hasAvx2 = loadAddon().isas.includes('avx2');
+const ONE_DTYPE_PER_KERNEL = ['matmul/edges/{float16,complex64,int8,int64}', 'conv/edges/float64'];
+const ALL_BUT_LARGE = ['!*/{large,thresholds}', '!pitfalls/*65535'];
+const lacksAvx2 = process.arch !== 'x64' || lacks('AVX2', loadAddon().isas.includes('avx2'));
 
-describe.skipIf(!hasAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', tools.simde))('sanitized', () => {
+describe.skipIf(lacksAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', tools.simde))('sanitized', () => {
   let runner: string[];
   beforeAll(async () => void (runner = await buildSanitized()), BUILD_TIMEOUT_MS);
 
@@ -25,7 +24,7 @@ describe.skipIf(!hasAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', tool
   describe('portable', () => testConformance(use({ isa: 'portable' }), 'smoke', ONE_DTYPE_PER_KERNEL));
   describe('AVX2', () => testConformance(use({ isa: 'avx2', hides: /vnni/ }), 'light', ALL_BUT_LARGE));
   describe('AVX2 with VNNI', () => testConformance(use({ isa: 'avx2' }), 'smoke', BYTE_PRODUCTS));
-  describe('AVX-512', () => testConformance(use({ isa: 'avx512', hides: /vnni/ }), 'smoke', /^matmul.*\/int8/));
+  describe('AVX-512', () => testConformance(use({ isa: 'avx512', hides: /vnni/ }), 'smoke', ['matmul/*/int8']));
   describe('AVX-512 with VNNI', () => {
     const device = use({ isa: 'avx512' });
     testConformance(device, 'smoke');

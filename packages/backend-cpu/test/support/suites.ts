@@ -1,9 +1,12 @@
 // Test suites that run on whatever device they are given: the addon's, or one behind a pipe.
 import { conformanceCases, type Effort } from '@warpweft/conformance';
 import { tileConfigs } from '@warpweft/gemm';
+import { only } from '@warpweft/tooling/conformance';
 import { afterAll, beforeAll, test } from 'vitest';
 
 import { cpu, type CpuDevice, type CpuOptions } from '../../dist/index.js';
+
+export const BYTE_PRODUCTS = ['{matmul,conv}/*/{int8,uint8}', 'matmul/*/bool'];
 
 /** Opens a device for the tests of one `describe`. */
 export function useDevice(options?: CpuOptions): () => CpuDevice {
@@ -13,7 +16,8 @@ export function useDevice(options?: CpuOptions): () => CpuDevice {
   return () => device;
 }
 
-export function testConformance(device: () => CpuDevice, effort: Effort, filter?: RegExp) {
-  const cases = conformanceCases({ effort, tiles: [tileConfigs.cpuAvx, tileConfigs.cpuNeon] }, { filter });
-  for (const { name, run } of cases) test(name, () => run(device()));
+/** `patterns` are those of `only`. */
+export function testConformance(device: () => CpuDevice, effort: Effort, patterns: string[] = []) {
+  const cases = conformanceCases({ effort, tiles: [tileConfigs.cpuAvx, tileConfigs.cpuNeon] });
+  for (const { name, run } of only(cases, patterns)) test(name, () => run(device()));
 }

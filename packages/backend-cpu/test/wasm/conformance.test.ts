@@ -1,4 +1,5 @@
 import { planMatmul } from '@warpweft/gemm';
+import { unlessFull } from '@warpweft/tooling/conformance';
 import { describe, expect, test } from 'vitest';
 
 import { CpuDevice } from '../../dist/device.js';
@@ -11,8 +12,8 @@ import { modes, useOpened, WASM } from './devices.js';
 describe('during the call', () => testConformance(useDevice(WASM), 'smoke'));
 
 describe.each(modes.slice(1))('%s', (_, open) => {
-  const filter = /^(storage|ordering|memory|errors|vectors)|workspace|(reuse|large)\/float32/;
-  testConformance(useOpened(open), 'light', filter);
+  const share = ['{storage,ordering,memory,errors,vectors}', '*/{workspace,reuse}', '*/large/float32'];
+  testConformance(useOpened(open), 'light', unlessFull(share));
 });
 
 describe('with the tile for 32 registers', () => {
@@ -22,7 +23,7 @@ describe('with the tile for 32 registers', () => {
     const a = device().zeros([256, 256]);
     expect(planMatmul(device(), { a, b: a }).sku.name).toMatch(/^gemm_f32_8x8_/);
   });
-  testConformance(device, 'light', /(edges|large)\/(float32|complex64)/);
+  testConformance(device, 'light', unlessFull(['*/edges/{float32,complex64}', '*/large/float32']));
 });
 
 describe('with the best multiply-add and with an emulated one', () => {

@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { conformanceCases } from '@warpweft/conformance';
 import { matmul, planMatmul, tileConfigs } from '@warpweft/gemm';
 import { WarpweftError } from '@warpweft/tensor';
+import { only } from '@warpweft/tooling/conformance';
 import { afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 
 import { metal, type MetalDevice } from '../../src/index.js';
@@ -85,7 +86,7 @@ describe.runIf(process.platform === 'linux')('the addon', () => {
   test('is unavailable without a GPU', () =>
     expect(open({ hasNoGpu: true })).rejects.toEqual(failure('BACKEND_UNAVAILABLE', 'no GPU')));
 
-  test.each(conformanceCases(PROFILE, { filter: /^(storage|ordering|memory)/ }))('passes $name', async ({ run }) =>
+  test.each(only(conformanceCases(PROFILE), ['storage', 'ordering', 'memory']))('passes $name', async ({ run }) =>
     run(await open()),
   );
 

@@ -4,15 +4,17 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 import { conformanceCases } from '@warpweft/conformance';
+import { only } from '@warpweft/tooling/conformance';
 import { findProgram, lacks } from '@warpweft/tooling/testing';
 import { chromium, type Browser, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
-import { selectionFor } from './selection.js';
+import { cheap, profile } from '../profile.js';
 
 const PACKAGES = ['dtype', 'tensor', 'gemm', 'conv', 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
 const executablePath = findProgram('chromium');
-const { profile, filter } = selectionFor('chromium');
+// lavapipe runs every case. A browser adds its own API and compiler, which these reach.
+const cases = [cheap, ['convTranspose/sequential']].flatMap((patterns) => only(conformanceCases(profile), patterns));
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
 
@@ -70,7 +72,7 @@ describe.skipIf(lacks('chromium', executablePath))('in Chromium', () => {
     expect(await page.evaluate(`roundTrip(${values})`)).toEqual([3, 3]);
   });
 
-  for (const { name } of conformanceCases(profile, { filter })) {
+  for (const { name } of cases) {
     test(name, () => page.evaluate<undefined>(`runCase(${JSON.stringify(name)})`), 0);
   }
 });

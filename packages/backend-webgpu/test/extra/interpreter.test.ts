@@ -1,12 +1,14 @@
 // Every candidate across the edges of its tile, on the interpreter, which finds races and stray accesses.
 import { conformanceCases } from '@warpweft/conformance';
+import { isFull, only } from '@warpweft/tooling/conformance';
 import { test } from 'vitest';
 
 import { targetOf } from '../../src/target.js';
+import { forceEveryCandidate, profile } from '../profile.js';
 import { interpretedDevice, leastAdapter } from '../targets.js';
-import { selectionFor } from './selection.js';
 
 const device = interpretedDevice(targetOf(leastAdapter));
-const { profile, filter } = selectionFor('interpreter');
+const share = ['*/{edges,epilogue}/float32', 'matmul/edges/{bfloat16,int8}', 'vectors', 'pitfalls'];
+const cases = only(conformanceCases(profile), isFull ? forceEveryCandidate : share);
 
-for (const { name, run } of conformanceCases(profile, { filter })) test(name, () => run(device), 0);
+for (const { name, run } of cases) test(name, () => run(device), 0);

@@ -1,17 +1,35 @@
-// The conformance suite in Node, through Dawn, on lavapipe.
-import { conformanceCases } from '@warpweft/conformance';
+// The conformance suite as WGSL, in Node, through Dawn, on lavapipe.
+import { conformanceCases, type Effort } from '@warpweft/conformance';
+import { planMatmul } from '@warpweft/gemm';
+import { gpuCases, only } from '@warpweft/tooling/conformance';
 import { lacksLavapipe } from '@warpweft/tooling/testing';
-import { afterAll, beforeAll, describe, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { create } from 'webgpu';
 
+import { WebGpuBackend } from '../../src/backend.js';
 import { webgpu, type WebGpuDevice } from '../../src/index.js';
-import { selectionFor } from './selection.js';
+import { profile } from '../profile.js';
 
-const { profile, filter } = selectionFor('lavapipe');
+const cases = gpuCases(WebGpuBackend, (effort: Effort) => conformanceCases({ ...profile, effort }), {
+  compilesSlowly: true,
+});
 
 describe.skipIf(lacksLavapipe())('on lavapipe', () => {
-  let device: WebGpuDevice;
-  beforeAll(async () => void (device = await webgpu()));
-  afterAll(() => device.close());
+  let unsafe: GPU; // Dawn crashes if it is collected before its devices.
+  let [device, withMatrices]: WebGpuDevice[] = [];
+  beforeAll(async () => {
+    device = await webgpu();
+    unsafe = create(['enable-dawn-features=allow_unsafe_apis']);
+    withMatrices = await webgpu({ adapter: (await unsafe.requestAdapter())! });
+  });
+  afterAll(() => Promise.all([device.close(), withMatrices.close()]));
 
-  for (const { name, run } of conformanceCases(profile, { filter })) test(name, () => run(device), 0);
+  test('a flag gives it subgroup matrices, for float16', () => {
+    const a = { shape: [64, 64], dtype: 'float16' } as const;
+    expect(planMatmul(withMatrices, { a, b: a }).candidates.join()).toContain('_matrix_');
+  });
+
+  // With that flag, a device has all the kernels of one without.
+  const onMatrices = only(cases, ['*/edges/float16']);
+  for (const one of cases) test(one.name, () => one.run(onMatrices.includes(one) ? withMatrices : device), 0);
 });

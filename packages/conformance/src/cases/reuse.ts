@@ -7,25 +7,35 @@ import { expectWithin } from '../harness/bounds.js';
 import type { Context, NamedCheck } from '../harness/case.js';
 import { Expectation } from '../harness/expectation.js';
 import { callOperation, nameOperands, planOperation } from '../harness/operations.js';
-import { readArray } from '../harness/placement.js';
-import { describeProblem, type Problem } from '../harness/problem.js';
+import { readArray, specOf } from '../harness/placement.js';
+import { describeProblem, namedInputs, type Problem } from '../harness/problem.js';
 import { byEffort, isAtLeast, type FullProfile } from '../harness/profile.js';
 import { sizeOf, toBytes, zeros } from '../reference/host-array.js';
 
-/** Each operand's values in every expectation, as the slices of one tensor. The result is indexed as they are. */
+/**
+ * Each operand's values in every expectation, as the slices of one tensor. The result is indexed as they are.
+ * A slice has its axes in memory as the problem's operand has, since a device may offer a kernel only for that order.
+ */
 function uploadStacked(
   { device }: Context,
+  problem: Problem,
   expectations: readonly Expectation[],
-  constant: boolean,
 ): [Tensor[][], Tensor[]] {
-  const stacks = [...expectations[0].stored].map(([name, { dtype, shape }]) => {
+  const stacks = namedInputs(problem).map(([name, operand]) => {
+    const { dtype, shape, constant } = operand;
     const stack = zeros(dtype, [expectations.length, ...shape]);
     expectations.forEach(({ stored }, index) =>
       (stack.values as Float64Array).set(stored.get(name)?.values as Float64Array, index * sizeOf(shape)),
     );
-    return device.fromBytes(toBytes(stack), { dtype, shape: stack.shape, constant });
+    const strides = [Infinity, ...(specOf(dtype, shape, operand).strides ?? [])];
+    const order = strides.map((_, axis) => axis).sort((one, other) => strides[other] - strides[one]);
+    const rowMajor = device.fromBytes(toBytes(stack), { dtype, shape: stack.shape });
+    const storage = rowMajor.permute(order).copy({ constant });
+    rowMajor.dispose();
+    return { storage, stack: storage.permute(order.map((_, axis) => order.indexOf(axis))) };
   });
-  return [expectations.map((_, index) => stacks.map((stack) => stack.slice(0, index, index + 1).squeeze(0))), stacks];
+  const views = expectations.map((_, index) => stacks.map(({ stack }) => stack.slice(0, index, index + 1).squeeze(0)));
+  return [views, stacks.map(({ storage }) => storage)];
 }
 
 /**
@@ -35,9 +45,8 @@ function uploadStacked(
 async function checkKernelReuse(context: Context, problem: Problem, sku: string, constant: boolean): Promise<void> {
   for (let round = 0; round < 2; round++) {
     const expectations = [0, 1].map(() => new Expectation(context, problem));
-    const [views, stacks] = uploadStacked(context, expectations, constant);
+    const [views, stacks] = uploadStacked(context, problem, expectations);
     const describe = { ...nameOperands(problem.operation, views[0]), ...problem.settings };
-    if (!planOperation(problem.operation, context.device, describe).candidates.includes(sku)) return;
     const plan = planOperation(problem.operation, context.device, { ...describe, sku });
     await plan.ready();
     const [first, second, again] = [0, 1, 0].map((index) => plan.run(nameOperands(problem.operation, views[index])));
@@ -80,9 +89,8 @@ async function checkTransposedConstant({ device }: Context): Promise<void> {
     new Float32Array(size * size).map((_, index) => Number(index % (size + 1) === 0)),
     { shape: [size, size] },
   );
-  for (const sku of planOperation('matmul', device, { a: identity, b: weight }).candidates) {
-    for (const b of [weight, weight.transpose(), weight.slice(1, 0, size - 1), weight]) {
-      if (!planOperation('matmul', device, { a: identity, b }).candidates.includes(sku)) continue;
+  for (const b of [weight, weight.transpose(), weight.slice(1, 0, size - 1), weight]) {
+    for (const sku of planOperation('matmul', device, { a: identity, b }).candidates) {
       expectBytes(await callOperation('matmul', [identity, b], { sku }).readBytes(), await b.readBytes(), sku);
     }
   }
@@ -91,7 +99,7 @@ async function checkTransposedConstant({ device }: Context): Promise<void> {
 async function checkTune(context: Context, { operation, probes: [probe] }: Family): Promise<void> {
   const problem = probe.problem('float32', probe.sizes);
   const expectation = new Expectation(context, problem);
-  const [[inputs]] = uploadStacked(context, [expectation], false);
+  const [[inputs]] = uploadStacked(context, problem, [expectation]);
   const plan = planOperation(operation, context.device, {
     ...nameOperands(problem.operation, inputs),
     ...problem.settings,

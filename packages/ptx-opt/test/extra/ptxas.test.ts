@@ -1,7 +1,7 @@
 // Holds the printer, the passes and the validator against NVIDIA's assembler.
 import { readFileSync } from 'node:fs';
 
-import { findOutsideData } from '@warpweft/tooling/testing';
+import { findOutsideData, lacks } from '@warpweft/tooling/testing';
 import { describe, expect, test } from 'vitest';
 
 import { optimize, parse, print } from '../../src/index.js';
@@ -28,7 +28,7 @@ describe.skipIf(lacksToolkit)('printing keeps the machine code, and optimised co
 
   for (const name of ['tiled', 'wmma', 'cute_sm80', 'cute_sm90']) {
     const path = findOutsideData(`ptx/${name}.ptx`);
-    test.skipIf(!path)(name, () => expectFaithful(readFileSync(path, 'utf8')));
+    test.skipIf(lacks(`the outside kernel ${name}`, path))(name, () => expectFaithful(readFileSync(path, 'utf8')));
   }
 });
 

@@ -56,7 +56,8 @@ export async function buildThreadSanitized() {
 }
 
 /** For 64-bit Arm, as a function of the processor that qemu is to be. */
-export async function buildForArm() {
-  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), [...UNOPTIMISED, '-static']);
+export async function buildForArm({ asShipped }: { asShipped: boolean }) {
+  const flags = [...(asShipped ? [] : UNOPTIMISED), '-static'];
+  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), flags);
   return (processor: string) => [tools.qemu!, '-cpu', processor, runner];
 }

@@ -7,6 +7,7 @@ import { conformanceCases, detectProfile, runConformance } from '@warpweft/confo
 import { conv1d, planConv } from '@warpweft/conv';
 import { matmul, planMatmul } from '@warpweft/gemm';
 import { add, WarpweftError } from '@warpweft/tensor';
+import { only } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
 import { afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 
@@ -73,8 +74,7 @@ describe.skipIf(lacks('cuda.h', cudaHeader))('the addon', () => {
   test('passes the conformance cases of storage, order and memory', async () => {
     const device = await open();
     const profile = { ...detectProfile(device), effort: 'smoke' } as const;
-    const cases = conformanceCases(profile, { filter: /^(ordering|memory|storage)/ });
-    expect(cases.length).toBeGreaterThan(3);
+    const cases = only(conformanceCases(profile), ['ordering', 'memory', 'storage']);
     expect((await runConformance(device, cases)).failures).toEqual([]);
   });
 

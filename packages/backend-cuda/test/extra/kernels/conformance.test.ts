@@ -1,22 +1,27 @@
-// The conformance suite on the simulator, with race detection, for three architectures with the passes on and off.
+// The conformance suite on the simulator, with race detection, as PTX that has been through the passes.
 //
-// With ALL_SETUPS=1 every case runs in all six setups. Otherwise the cases are dealt out among them, except that those
-// with tensor-core candidates stay on sm_90a, which has every kernel. A kernel has the same text on all that have it.
-import { conformanceCases, detectProfile } from '@warpweft/conformance';
+// sm_90a has every kernel, and a kernel has the same text on all architectures that have it. So the cases that force
+// every candidate run there. The others are dealt out among three architectures, and the full tier runs all on sm_90a too.
+import { conformanceCases, detectProfile, type Effort } from '@warpweft/conformance';
 import { tileConfigs } from '@warpweft/gemm';
+import { gpuCases, isFull, only } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 
+import { CudaBackend } from '../../../dist/backend.js';
 import { simulated } from '../../kernels/products.js';
 import { assemble, ptxas } from './assembler.js';
 
-const SETUPS = (['sm_90a', 'sm_80', 'sm_75'] as const).flatMap((arch) =>
-  [true, false].map((passes) => ({ arch, passes })),
-);
-const ON_TENSOR_CORES = /edges\/(b?float16|float8|int8)/;
+const ARCHITECTURES = ['sm_75', 'sm_80', 'sm_90a'] as const;
 
-const profile = await detectProfile(await simulated('sm_90a'));
-const cases = conformanceCases({ ...profile, strictIeee: true, tiles: [tileConfigs.cuda], effort: 'smoke' });
+const profile = { ...detectProfile(await simulated('sm_90a')), strictIeee: true, tiles: [tileConfigs.cuda] };
+const cases = gpuCases(CudaBackend, (effort: Effort) => conformanceCases({ ...profile, effort }));
+const dealt = only(conformanceCases({ ...profile, effort: 'smoke' }), ['!*/edges']).map(({ name }) => name);
+
+function isDue(name: string, arch: string) {
+  const dealtTo = dealt.includes(name) ? ARCHITECTURES[dealt.indexOf(name) % ARCHITECTURES.length] : 'sm_90a';
+  return arch === dealtTo || (isFull && arch === 'sm_90a');
+}
 
 /** The simulator takes some PTX that NVIDIA does not, so a module is kept wherever it shows a new form of instruction. */
 const samples: string[] = [];
@@ -29,17 +34,11 @@ function sample(ptx: string): string {
   return ptx;
 }
 
-describe.each(SETUPS.map((setup, index) => ({ ...setup, index })))(
-  '$arch, passes $passes',
-  ({ arch, passes, index }) => {
-    const device = simulated(arch, passes, sample);
-    afterAll(async () => (await device).close());
-    cases.forEach(({ name, run }, position) => {
-      const isDealt = position % (ON_TENSOR_CORES.test(name) ? 2 : SETUPS.length) === index;
-      if (isDealt || process.env.ALL_SETUPS) test(name, async () => run(await device), 600_000);
-    });
-  },
-);
+describe.each(ARCHITECTURES)('%s', (arch) => {
+  const device = simulated(arch, true, sample);
+  afterAll(async () => (await device).close());
+  for (const { name, run } of cases) if (isDue(name, arch)) test(name, async () => run(await device), 0);
+});
 
 test.skipIf(lacks('ptxas', ptxas))(
   'ptxas takes every form of instruction that those cases ran',

@@ -1,0 +1,86 @@
+// Which conformance cases a test runs, in each of the two tiers.
+import assert from 'node:assert/strict';
+
+/** Whether this is the tier that leaves nothing out: `.ci/run --full`. */
+export const isFull = Boolean(process.env.WARPWEFT_FULL);
+
+/** As a shell does: `a/{b,c}` gives `a/b` and `a/c`. */
+function expand(pattern) {
+  const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/.exec(pattern) ?? [];
+  return choices === undefined ? [pattern] : choices.split(',').flatMap((choice) => expand(before + choice + after));
+}
+
+function matching(cases, pattern) {
+  const source = pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '[^/]*');
+  const found = cases.filter(({ name }) => new RegExp(`^${source}(/|$)`).test(name));
+  if (found.length === 0) throw new Error(`No conformance case matches ${pattern}`);
+  return found;
+}
+
+/**
+ * The cases that match a pattern, or all if none is given, less those that match a pattern that starts with `!`.
+ * A pattern is the start of a name, in whole parts. `*` stands for any text within a part, and `{a,b}` for each of a and
+ * b. It throws unless every one of those alternatives matches, so that no misspelt or renamed case drops out unseen.
+ */
+export function only(cases, patterns) {
+  const matchingAny = (some) => new Set(some.flatMap(expand).flatMap((pattern) => matching(cases, pattern)));
+  const kept = matchingAny(patterns.filter((pattern) => !pattern.startsWith('!')));
+  const dropped = matchingAny(patterns.flatMap((pattern) => (pattern.startsWith('!') ? pattern.slice(1) : [])));
+  const left = cases.filter((one) => (kept.size === 0 || kept.has(one)) && !dropped.has(one));
+  if (left.length === 0) throw new Error(`No conformance case is left by ${patterns.join(' ')}`);
+  return left;
+}
+
+/** For patterns whose only purpose is to save time. */
+export const unlessFull = (patterns) => (isFull ? [] : patterns);
+
+/** Kernels of one family differ only in their tiles, as `matmul_int8_tiled_64x64x8_8x8` and `…_32x32x16_4x4` do. */
+const familyOf = (name) => name.replace(/_\d+(x\d+)+/g, '');
+
+/** Notes the families that the instances of a backend offer and run. While `thins` is set, they offer one kernel of each. */
+function watchFamilies(Backend) {
+  const [offered, ran] = [new Map(), new Set()];
+  const watch = { offered, ran, thins: false };
+  const { plan } = Backend.prototype;
+  Backend.prototype.plan = function (...request) {
+    const kernel = plan.apply(this, request);
+    const { name, candidates, run } = kernel;
+    for (const family of candidates.map(familyOf)) {
+      // The families take turns at the tiles, so that each tile runs in some.
+      const members = candidates.filter((other) => familyOf(other) === family);
+      if (!offered.has(family)) offered.set(family, members[offered.size % members.length]);
+    }
+    const isKept = (other) => !watch.thins || other === name || other === offered.get(familyOf(other));
+    return Object.defineProperties(kernel, {
+      candidates: { get: () => candidates.filter(isKept) },
+      run: { value: (...operands) => (ran.add(familyOf(name)), run.apply(kernel, operands)) },
+    });
+  };
+  return watch;
+}
+
+/**
+ * A GPU backend's cases, to be run in order, where `casesAt(effort)` lists them. The last fails unless a kernel has run
+ * of every family that any plan offered, so a new operation or kernel needs no entry anywhere.
+ *
+ * Both tiers run every case of `'smoke'` effort. The full one adds those that only `'light'` has. These force one kernel
+ * of each family, and where `compilesSlowly` is set, so does the whole of the default tier.
+ */
+export function gpuCases(Backend, casesAt, { compilesSlowly = false } = {}) {
+  const watch = watchFamilies(Backend);
+  const thinning =
+    (thins) =>
+    ({ name, run }) => ({ name, run: (device) => ((watch.thins = thins), run(device)) });
+  const smoke = casesAt('smoke');
+  const added = isFull ? casesAt('light').filter(({ name }) => !smoke.some((one) => one.name === name)) : [];
+  async function checkFamilies() {
+    assert.ok(watch.ran.size > 0, 'no kernel has run');
+    const idle = [...watch.offered.keys()].filter((family) => !watch.ran.has(family));
+    assert.ok(idle.length === 0, `no case ran a kernel of ${idle.join(', ')}`);
+  }
+  return [
+    ...smoke.map(thinning(compilesSlowly && !isFull)),
+    ...added.map(thinning(true)),
+    { name: 'every kernel family has run', run: checkFamilies },
+  ];
+}
