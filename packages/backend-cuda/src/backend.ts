@@ -1,14 +1,13 @@
 // The backend: memory and transfers here, kernels through the shared planner.
-import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import type { GpuDriver, GpuPlanner, GpuTarget, Program } from '@warpweft/gpu';
+import { GpuPlanner, type GpuDriver, type GpuKernel, type GpuTarget } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import type { CudaContext, GpuProperties } from './driver/interface.js';
 import { Allocator, type Allocation } from './runtime/allocator.js';
-import { CudaProgram, type PrintKernel } from './runtime/program.js';
+import { CudaKernel, type PrintKernel } from './runtime/kernel.js';
 
 export interface CudaDeviceInfo extends DeviceInfo, GpuProperties {
   readonly backend: 'cuda';
@@ -37,15 +36,15 @@ export class CudaBackend implements Backend<Allocation, CudaDeviceInfo>, GpuDriv
     this.#context = context;
     this.#print = print;
     this.#allocator = new Allocator(context);
-    this.#planner = createGpuPlanner(this, { exactFma: true, trustsAll: !selfCheck });
+    this.#planner = new GpuPlanner(this, { exactFma: true, trustsAll: !selfCheck });
   }
 
   plan(descriptor: Descriptor): Kernel<Allocation> {
     return this.#planner.plan(descriptor);
   }
 
-  load(definition: KernelDefinition): Program<Allocation> {
-    return new CudaProgram(this.#context, this.#allocator, definition, this.#print);
+  load(definition: KernelDefinition): GpuKernel<Allocation> {
+    return new CudaKernel(this.#context, this.#allocator, definition, this.#print);
   }
 
   allocate(byteLength: number, zeroed: boolean): Allocation {

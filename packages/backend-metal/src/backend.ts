@@ -2,16 +2,15 @@
 //
 // The CPU and the GPU share every buffer, so a transfer is a plain copy unless commands are in the way. Then it takes
 // its turn among them, by way of a second buffer.
-import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import { UnderWay, type GpuPlanner } from '@warpweft/gpu';
+import { GpuPlanner, UnderWay } from '@warpweft/gpu';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
 import type { MetalSession } from './driver.js';
 import { Allocator, type Allocation } from './runtime/allocator.js';
-import { MetalProgram } from './runtime/program.js';
+import { MetalKernel } from './runtime/kernel.js';
 import { Queue } from './runtime/queue.js';
 import { targetOf } from './target.js';
 
@@ -42,11 +41,11 @@ export class MetalBackend implements Backend<Allocation, MetalDeviceInfo> {
     this.#session = session;
     this.#queue = new Queue(session);
     this.#allocator = new Allocator(session, this.#queue);
-    this.#planner = createGpuPlanner<Allocation>(
+    this.#planner = new GpuPlanner<Allocation>(
       {
         target: targetOf(session.gpu),
         compileErrorCode: 'KERNEL_FAULT',
-        load: (definition) => new MetalProgram(session, this.#queue, definition),
+        load: (definition) => new MetalKernel(session, this.#queue, definition),
         allocate: this.allocate.bind(this),
         free: this.free.bind(this),
         upload: this.upload.bind(this),

@@ -1,11 +1,11 @@
 // A Metal GPU, as the facts that the shared planner needs.
 import type { DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gpu';
+import { simtKernel, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
 
 import type { GpuDescription } from './driver.js';
 import { SIMDGROUP_THREADS } from './msl/simdgroup.js';
-import { simdgroupScheme, type SimdgroupTile } from './simdgroup-scheme.js';
+import { simdgroupKernel, type SimdgroupTile } from './simdgroup-kernel.js';
 
 const FLOATS: readonly DType[] = ['float32', 'float16', 'bfloat16'];
 
@@ -26,8 +26,8 @@ const THREADS_TO_FILL = 8192;
 /** On every Mac. */
 const MAX_THREADS = 1024;
 
-function schemeFor(tile: TileConfig): TiledScheme {
-  return registerScheme(tile, { stages: 1, unrolled: false });
+function kernelFor(tile: TileConfig): TiledKernel {
+  return simtKernel(tile, { stages: 1, unrolled: false });
 }
 
 export function targetOf({ simdgroupMatrices, maxBufferBytes, maxThreadgroupBytes }: GpuDescription): GpuTarget {
@@ -44,7 +44,7 @@ export function targetOf({ simdgroupMatrices, maxBufferBytes, maxThreadgroupByte
     threadsToFill: THREADS_TO_FILL,
     // On other GPUs, the size of a simdgroup can differ from one kernel to the next.
     subgroupSize: simdgroupMatrices ? SIMDGROUP_THREADS : undefined,
-    schemes: [...(simdgroupMatrices ? SIMDGROUP_TILES.map(simdgroupScheme) : []), ...PORTABLE_TILES.map(schemeFor)],
-    schemeFor,
+    tiledKernels: [...(simdgroupMatrices ? SIMDGROUP_TILES.map(simdgroupKernel) : []), ...PORTABLE_TILES.map(kernelFor)],
+    kernelFor,
   };
 }

@@ -1,7 +1,6 @@
 // The backend: memory and transfers here, kernels through the shared planner.
-import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost, show } from '@warpweft/dtype/internal';
-import { UnderWay, type GpuDriver, type GpuPlanner, type GpuTarget, type Program } from '@warpweft/gpu';
+import { GpuPlanner, UnderWay, type GpuDriver, type GpuTarget, type GpuKernel } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { Backend, Borrowed, Descriptor, Kernel } from '@warpweft/tensor/backend';
 import { invalidArgument, roundUp } from '@warpweft/tensor/internal';
@@ -11,7 +10,7 @@ import { describeAdapter, type WebGpuDeviceInfo } from './info.js';
 import { Allocator, type Allocation } from './runtime/allocator.js';
 import { ErrorWatch } from './runtime/errors.js';
 import { BufferUsage, MAP_FOR_READING } from './runtime/flags.js';
-import { WebGpuProgram, type ProgramContext } from './runtime/program.js';
+import { WebGpuKernel, type KernelContext } from './runtime/kernel.js';
 import { Queue } from './runtime/queue.js';
 import { targetOf } from './target.js';
 
@@ -28,7 +27,7 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
   readonly #errors: ErrorWatch;
   readonly #tensors: Allocator;
   readonly #readbacks: Allocator;
-  readonly #context: ProgramContext;
+  readonly #context: KernelContext;
   readonly #planner: GpuPlanner<Allocation>;
   readonly #downloads = new UnderWay();
 
@@ -52,7 +51,7 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
       maxPooledBytes: 32 * MEBIBYTE,
     });
     this.#context = { device, errors, queue, maxBindingBytes: maxBytes, placeholder: this.allocate(0, true) };
-    this.#planner = createGpuPlanner(this, { exactFma: false });
+    this.#planner = new GpuPlanner(this, { exactFma: false });
   }
 
   /** WebGPU cannot wait for a result at a kernel's first use, so the optional kernels check themselves now. */
@@ -66,8 +65,8 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
     return this.#planner.plan(descriptor);
   }
 
-  load(definition: KernelDefinition): Program<Allocation> {
-    return new WebGpuProgram(this.#context, definition);
+  load(definition: KernelDefinition): GpuKernel<Allocation> {
+    return new WebGpuKernel(this.#context, definition);
   }
 
   allocate(byteLength: number, zeroed: boolean): Allocation {

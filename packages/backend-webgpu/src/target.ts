@@ -1,9 +1,9 @@
 // A GPUDevice, as the facts that the shared planner needs.
 import type { DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gpu';
+import { simtKernel, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
 
-import { matrixSchemes, type MatrixConfig } from './matrix-scheme.js';
+import { matrixKernels, type MatrixConfig } from './matrix-kernel.js';
 
 export const MATRIX_FEATURE = 'chromium-experimental-subgroup-matrix';
 
@@ -42,17 +42,17 @@ export interface Capabilities {
 }
 
 /** One stage keeps a kernel within the 16 KiB that every adapter has, and leaves room for other blocks on its core. */
-function schemeFor(tile: TileConfig): TiledScheme {
-  return registerScheme(tile, { stages: 1, unrolled: false, storesWholeVectors: true });
+function kernelFor(tile: TileConfig): TiledKernel {
+  return simtKernel(tile, { stages: 1, unrolled: false, storesWholeVectors: true });
 }
 
 export function targetOf({ limits, features, info }: Capabilities): GpuTarget {
   const subgroupSize = features.has('subgroups') ? info.subgroupMinSize : undefined;
-  // The matrix scheme lays out its subgroups in advance, so it needs to know how large they will be.
+  // The matrix kernel lays out its subgroups in advance, so it needs to know how large they will be.
   const hasMatrices =
     features.has(MATRIX_FEATURE) && subgroupSize !== undefined && subgroupSize === info.subgroupMaxSize;
   const matrices = hasMatrices
-    ? matrixSchemes([...(info.subgroupMatrixConfigs ?? [])], subgroupSize, features.has('shader-f16'))
+    ? matrixKernels([...(info.subgroupMatrixConfigs ?? [])], subgroupSize, features.has('shader-f16'))
     : [];
   const blocks = limits.maxComputeWorkgroupsPerDimension;
   return {
@@ -67,7 +67,7 @@ export function targetOf({ limits, features, info }: Capabilities): GpuTarget {
     maxOperandBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
     threadsToFill: THREADS_TO_FILL,
     subgroupSize,
-    schemes: [...matrices, ...TILES.map(schemeFor)],
-    schemeFor,
+    tiledKernels: [...matrices, ...TILES.map(kernelFor)],
+    kernelFor,
   };
 }

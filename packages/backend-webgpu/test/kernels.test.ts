@@ -2,7 +2,7 @@
 import { conformanceCases, referenceDevice } from '@warpweft/conformance';
 import { conv1d, conv2d, convTranspose1d, convWeightGrad } from '@warpweft/conv';
 import { matmul, tileConfigs, type TileConfig } from '@warpweft/gemm';
-import { registerScheme } from '@warpweft/gpu';
+import { simtKernel } from '@warpweft/gpu';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { only } from '@warpweft/tooling/conformance';
 import { describe, expect, test } from 'vitest';
@@ -34,7 +34,7 @@ async function expectLikeReference(on: Device, compute: (on: Device, tile?: Tile
 
 const twoStages = interpretedDevice({
   ...target,
-  schemeFor: (tile) => registerScheme(tile, { stages: 2, unrolled: true }),
+  kernelFor: (tile) => simtKernel(tile, { stages: 2, unrolled: true }),
 });
 
 describe.for([

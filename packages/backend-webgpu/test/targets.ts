@@ -1,7 +1,6 @@
 // Devices that run the planner's kernels on the kernel language's interpreter, and so need no GPU.
-import { createGpuPlanner } from '@warpweft/gpu';
 import { allocateHost } from '@warpweft/dtype/internal';
-import type { GpuDriver, GpuTarget } from '@warpweft/gpu';
+import { GpuPlanner, type GpuDriver, type GpuTarget } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import { interpret } from '@warpweft/kernel-ir/interpreter';
 import { createDevice } from '@warpweft/tensor/backend';
@@ -50,7 +49,7 @@ export function interpretedDevice(target: GpuTarget, print = (kernel: KernelDefi
       };
     },
   };
-  const planner = createGpuPlanner(driver, { exactFma: false, trustsAll: true });
+  const planner = new GpuPlanner(driver, { exactFma: false, trustsAll: true });
   return createDevice({
     ...driver,
     info: { backend: target.backend, name: 'interpreter' },

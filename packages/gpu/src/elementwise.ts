@@ -8,12 +8,12 @@ import { createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch, Value } from '@warpweft/kernel-ir';
 import type { AddDescriptor, CopyDescriptor, ElementwiseOperand } from '@warpweft/tensor/backend';
 
-import { accessOf, OUT_SLOT, specOf, type AccessSpec, type Alignment } from './addressing/access.js';
+import { accessOf, specOf, type AccessSpec, type Alignment } from './addressing/access.js';
 import { Counter, countOf } from './addressing/affine.js';
-import { Operand } from './addressing/operand.js';
+import { Accessor } from './addressing/accessor.js';
 import { range } from './addressing/ranges.js';
 import { encodeElement, mixesWideIntegerAndFloat, valueTypeOf } from './numerics/elements.js';
-import { onlyChoice, type Choices } from './planning/choices.js';
+import type { Candidate } from './planning/candidate.js';
 import { checkSupported, type GpuTarget } from './planning/target.js';
 
 const THREADS = 128;
@@ -45,15 +45,15 @@ function numbersOf(dtype: DType): Units {
     : { dtype: dtype === 'complex64' ? 'float32' : 'float64', count: 2 };
 }
 
-export function elementwiseChoices(descriptor: CopyDescriptor | AddDescriptor, target: GpuTarget): Choices {
+export function elementwiseCandidates(descriptor: CopyDescriptor | AddDescriptor, target: GpuTarget): Candidate[] {
   const { shape, out } = descriptor;
   const inputs = descriptor.op === 'add' ? [descriptor.a, descriptor.b] : [descriptor.source];
   const from = inputs[0].dtype;
   const op = descriptor.op === 'copy' && from !== out.dtype ? 'cast' : descriptor.op;
   if (op !== 'copy') checkConvertible(op, from, out.dtype, target);
-  const dtypes = [from, from, undefined, undefined, out.dtype];
+  const operands = { inputs: inputs.map(({ dtype }) => dtype), outputs: [out.dtype] };
   const name = op === 'cast' ? `cast_${from}_${out.dtype}` : `${op}_${from}`;
-  return onlyChoice(name, dtypes, (isAligned) => launchElementwise(op, shape, inputs, out, isAligned));
+  return [{ name, order: 'sequential', operands, launches: (isAligned) => [launchElementwise(op, shape, inputs, out, isAligned)] }];
 }
 
 function checkConvertible(op: string, from: DType, to: DType, target: GpuTarget): void {
@@ -84,7 +84,7 @@ function launchElementwise(
       strides: [...operand.strides.map((stride) => stride * count), 1],
     };
     return specOf(accessOf(tensor, counters, [counters]), {
-      writable: slot === OUT_SLOT,
+      writable: slot === inputs.length,
       vectors: { along: 0, isAligned },
     });
   };
@@ -92,7 +92,7 @@ function launchElementwise(
   const length = countOf(counters);
   const spec: ElementwiseSpec = {
     inputs: inputs.map(describe),
-    out: describe(out, OUT_SLOT),
+    out: describe(out, inputs.length),
     length: index(length),
     unitsPerElement: conjugates.includes(true) ? unitsPerElement : 1,
     conjugates,
@@ -102,11 +102,11 @@ function launchElementwise(
 }
 
 function emitElementwise(k: KernelBuilder, spec: Bound<ElementwiseSpec>): void {
-  const out = new Operand(k, spec.out);
+  const out = new Accessor(k, spec.out);
   const first = k.let('first', k.globalThread.mul(out.vector));
   k.returnIf(first.ge(spec.length));
   const terms = spec.inputs.map((access, input) => {
-    const operand = new Operand(k, access);
+    const operand = new Accessor(k, access);
     const vector = operand.vectorAlong(0, out.vector);
     const values = range(out.vector, vector).flatMap((next) =>
       operand.load(operand.at(0, first.add(next), operand.origin), vector),

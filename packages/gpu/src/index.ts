@@ -1,27 +1,19 @@
-// The portable GPU kernels and their planner, for Warpweft's own packages. All of it may change between releases.
-export { accessOf, OUT_SLOT, specOf } from './addressing/access.js';
-export type { Access, AccessSpec, Alignment, StridedTensor } from './addressing/access.js';
-export { Counter, countOf, type Affine } from './addressing/affine.js';
-export { joinCursors, Operand, type Cursor } from './addressing/operand.js';
+// The portable GPU kernels and their planner, for Warpweft's own backends. All of it may change between releases.
+export type { Accessor } from './addressing/accessor.js';
 export { range } from './addressing/ranges.js';
-export { elementwiseChoices } from './elementwise.js';
-export { matmulChoices } from './matmul.js';
 export { decodeElement, encodeElement } from './numerics/elements.js';
-export { createGpuPlanner } from './operations.js';
-export { contractionChoices } from './planning/candidates.js';
-export { onlyChoice, type Candidate, type Choices } from './planning/choices.js';
-export { GpuPlanner, type PlannerOptions } from './planning/planner.js';
-export { checkSupported, type GpuTarget } from './planning/target.js';
-export { DEPTH, LINE, NO_EPILOGUE, type Contraction, type Destination } from './product/contraction.js';
-export { epilogueSpecOf, storeSum, storeSums, type EpilogueSpec } from './product/epilogue.js';
-export type { DepthRange } from './product/method.js';
+export { candidatesOf } from './operations.js';
+export { GpuPlanner } from './planning/planner.js';
+export type { GpuTarget } from './planning/target.js';
+export { DEPTH, LINE } from './product/contraction.js';
+export type { DepthRange } from './product/kernel.js';
 export { Batch } from './running/batch.js';
 export { Compilation } from './running/compilation.js';
-export type { BufferRange, GpuDriver, Program } from './running/driver.js';
+export type { BufferRange, GpuDriver, GpuKernel } from './running/driver.js';
 export { UnderWay } from './running/under-way.js';
 export type { Loader } from './tiled/loader.js';
 export { firstTileOf, singleBuffered } from './tiled/main-loops.js';
 export { paddedLayout, type PaddedLayout } from './tiled/padded-layout.js';
-export { registerScheme } from './tiled/register-scheme.js';
-export type { Factors, LoaderLayout, MainLoop, Multiplier } from './tiled/scheme.js';
-export type { SharedTile, Sums, TiledScheme } from './tiled/scheme.js';
+export type { Factor, Factors, LoaderLayout, MainLoop, Multiplier, SharedTile, Sums } from './tiled/parts.js';
+export { simtKernel } from './tiled/simt.js';
+export { tiledKernel, type TiledKernel } from './tiled/tiled.js';

@@ -1,20 +1,16 @@
 // A matmul, as a contraction.
 import type { MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
 
-import { accessOf, OUT_SLOT, type Access } from './addressing/access.js';
+import { accessOf, type Access } from './addressing/access.js';
 import { Counter, countOf } from './addressing/affine.js';
-import { contractionChoices } from './planning/candidates.js';
-import type { Choices } from './planning/choices.js';
+import type { Candidate } from './planning/candidate.js';
 import { checkSupported, type GpuTarget } from './planning/target.js';
-import type { Contraction } from './product/contraction.js';
+import { contractionCandidates } from './product/candidates.js';
+import { SLOTS, type Contraction } from './product/contraction.js';
 
-export function matmulChoices(descriptor: MatmulDescriptor, target: GpuTarget): Choices {
-  const { a, b, addend, epilogue, out, request } = descriptor;
-  checkSupported('matmul', a.dtype, target.matmulDTypes, target);
-  return {
-    dtypes: [a.dtype, b.dtype, addend?.dtype, epilogue.bias?.dtype, out.dtype],
-    ...contractionChoices('matmul', matmulContraction(descriptor), request, target),
-  };
+export function matmulCandidates(descriptor: MatmulDescriptor, target: GpuTarget): Candidate[] {
+  for (const { dtype } of [descriptor.a, descriptor.b]) checkSupported('matmul', dtype, target.matmulDTypes, target);
+  return contractionCandidates('matmul', matmulContraction(descriptor), descriptor.request, target);
 }
 
 export function matmulContraction(descriptor: Omit<MatmulDescriptor, 'op' | 'request'>): Contraction {
@@ -34,13 +30,13 @@ export function matmulContraction(descriptor: Omit<MatmulDescriptor, 'op' | 'req
     n,
     k,
     dtype: a.dtype,
-    lhs: matrix(0, a, [row, depth]),
-    rhs: matrix(1, b, [depth, column], [column, depth]),
-    addend: addend && matrix(2, addend, [row, column]),
+    lhs: matrix(SLOTS.lhs, a, [row, depth]),
+    rhs: matrix(SLOTS.rhs, b, [depth, column], [column, depth]),
+    addend: addend && matrix(SLOTS.addend, addend, [row, column]),
     bias:
       bias &&
-      accessOf({ slot: 3, dtype: bias.dtype, shape: [n], strides: [bias.stride] }, [column], [[], [], [column]]),
-    out: matrix(OUT_SLOT, out, [row, column]),
+      accessOf({ slot: SLOTS.bias, dtype: bias.dtype, shape: [n], strides: [bias.stride] }, [column], [[], [], [column]]),
+    out: matrix(SLOTS.out, out, [row, column]),
     epilogue,
     skipsAbsent: false,
     order: 'sequential',

@@ -1,12 +1,12 @@
 // Whatever a caller passes, planning for a GPU gives a plan or one of our errors, and what it keeps is bounded.
+import { conv1d, planCol2im, planConv, planConvTranspose, planIm2col } from '@warpweft/conv';
+import { planConvInputGrad, planConvWeightGrad } from '@warpweft/conv';
 import { matmul, planMatmul } from '@warpweft/gemm';
 import { WarpweftError, type Plan } from '@warpweft/tensor';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { conv1d, planCol2im, planConv, planConvTranspose, planIm2col } from '@warpweft/conv';
-import { planConvInputGrad, planConvWeightGrad } from '@warpweft/conv';
-import { idleGpu } from './idle-gpu.js';
+import { idleGpu } from './gpus.js';
 
 const HOSTILE = '\u001b[2J\u202e\n*/ }';
 const often = <T>(usual: fc.Arbitrary<T>, rare: fc.Arbitrary<unknown>) =>
@@ -88,16 +88,16 @@ test('steps that would keep a GPU idle for hours over a few cells are refused', 
 
 describe('compiled kernels', () => {
   test('are few over ten thousand shapes', () => {
-    const { device, programs } = idleGpu();
+    const { device, kernels } = idleGpu();
     for (let shape = 0; shape < 10_000; shape++) {
       const [m, n, k] = [1 + (shape % 50), 1 + (Math.floor(shape / 50) % 20), 1 + 150 * Math.floor(shape / 1000)];
       device.scope(() => void matmul(device.zeros([m, k]), device.zeros([k, n])));
     }
-    expect(programs.loaded).toBeLessThan(128);
+    expect(kernels.loaded).toBeLessThan(128);
   });
 
   test('are capped where options are compiled in, and a plan outlives its kernel', async () => {
-    const { device, programs } = idleGpu();
+    const { device, kernels } = idleGpu();
     const [input, weight, a] = [device.zeros([1, 1, 99]), device.zeros([1, 1, 2]), device.zeros([2, 2])];
     const [idle, busy] = [planConv(device, { input, weight, stride: 64 }), planMatmul(device, { a, b: a })];
     idle.run({ input, weight });
@@ -105,10 +105,10 @@ describe('compiled kernels', () => {
       conv1d(input, weight, { stride: 1 + (variant % 30), dilation: 1 + Math.floor(variant / 30) });
       busy.run({ a, b: a });
     }
-    expect([programs.loaded, programs.live.size]).toEqual([602, 512]);
+    expect([kernels.loaded, kernels.live.size]).toEqual([602, 512]);
     idle.run({ input, weight });
-    expect([programs.loaded, programs.live.size]).toEqual([603, 512]);
+    expect([kernels.loaded, kernels.live.size]).toEqual([603, 512]);
     await device.close();
-    expect(programs.live.size).toBe(0);
+    expect(kernels.live.size).toBe(0);
   });
 });

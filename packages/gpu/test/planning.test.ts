@@ -1,13 +1,18 @@
 // Planning is a pure function of a problem and a device's limits, so none of this needs a GPU.
 import type { DType } from '@warpweft/dtype';
+import { tileConfigs, type TileConfig } from '@warpweft/gemm';
 import { sharedLayoutOf } from '@warpweft/kernel-ir';
 import type { KernelRequest } from '@warpweft/tensor/backend';
 import { describe, expect, test } from 'vitest';
 
-import { tileConfigs, type TileConfig } from '@warpweft/gemm';
-import { accessOf, Counter, matmulChoices, NO_EPILOGUE, registerScheme, specOf, type GpuTarget } from '../src/index.js';
+import { accessOf, specOf } from '../src/addressing/access.js';
+import { Counter } from '../src/addressing/affine.js';
+import { simtKernel, type GpuTarget } from '../src/index.js';
+import { matmulCandidates } from '../src/matmul.js';
+import { workspaceBytesOf } from '../src/planning/candidate.js';
+import { NO_EPILOGUE } from '../src/product/contraction.js';
 
-const schemeFor = (tile: TileConfig) => registerScheme(tile, { stages: 2, unrolled: true });
+const kernelFor = (tile: TileConfig) => simtKernel(tile, { stages: 2, unrolled: true });
 const target: GpuTarget = {
   backend: 'sample',
   matmulDTypes: ['float32', 'float64'],
@@ -19,11 +24,11 @@ const target: GpuTarget = {
   maxGrid: [65535, 65535, 65535],
   maxOperandBytes: Infinity,
   threadsToFill: 32768,
-  schemes: [tileConfigs.cuda, tileConfigs.simple].map(schemeFor),
-  schemeFor,
+  tiledKernels: [tileConfigs.cuda, tileConfigs.simple].map(kernelFor),
+  kernelFor,
 };
 
-function choices([m, n, k]: number[], request: Partial<KernelRequest> = {}, dtype: DType = 'float32') {
+function candidatesFor([m, n, k]: number[], request: Partial<KernelRequest> = {}, dtype: DType = 'float32') {
   const [a, b, out] = [k, n, n].map((rowStride) => ({
     dtype,
     batchStrides: [],
@@ -33,7 +38,7 @@ function choices([m, n, k]: number[], request: Partial<KernelRequest> = {}, dtyp
     constant: false,
   }));
   const whole = { accumulation: 'fast', maxWorkspaceBytes: Infinity, ...request } as const;
-  return matmulChoices({ op: 'matmul', request: whole, batch: [], m, n, k, a, b, out, epilogue: NO_EPILOGUE }, target);
+  return matmulCandidates({ op: 'matmul', request: whole, batch: [], m, n, k, a, b, out, epilogue: NO_EPILOGUE }, target);
 }
 
 describe('the choice of kernel', () => {
@@ -45,40 +50,38 @@ describe('the choice of kernel', () => {
     [[8192, 3, 2048], 'rows4'],
     [[4, 4, 4], 'direct'],
   ] as const)('for %j is %s', ([sizes, name]) => {
-    const { ranking, candidates } = choices([...sizes]);
-    expect(ranking[0].name).toContain(name);
-    expect(candidates.at(-1)!.name).toBe('matmul_float32_direct');
+    const candidates = candidatesFor([...sizes]);
+    expect(candidates[0].name).toContain(name);
+    expect(candidates.find(({ isPlainest }) => isPlainest)!.name).toBe('matmul_float32_direct');
   });
 
   test('leaves the direct kernel out where tuning would run it for seconds', () => {
-    expect(choices([4096, 4096, 4096]).candidates.map(({ name }) => name)).toEqual([
-      'matmul_float32_tiled_32x32x8_4x4',
+    expect(candidatesFor([4096, 4096, 4096]).map(({ name }) => name)).toEqual([
       'matmul_float32_tiled_128x128x8_8x8',
+      'matmul_float32_tiled_32x32x8_4x4',
     ]);
   });
 
   test('keeps to the order and the workspace that the caller allows', () => {
     expect(
-      new Set(choices([4, 64, 65536], { accumulation: 'sequential' }).candidates.map(({ order }) => order)),
+      new Set(candidatesFor([4, 64, 65536], { accumulation: 'sequential' }).map(({ order }) => order)),
     ).toEqual(new Set(['sequential']));
-    const needs = choices([64, 64, 65536], { maxWorkspaceBytes: 100_000 }).candidates.map(
-      ({ workspaceBytes }) => workspaceBytes,
-    );
+    const needs = candidatesFor([64, 64, 65536], { maxWorkspaceBytes: 100_000 }).map(workspaceBytesOf);
     expect(Math.max(...needs)).toBe(6 * 64 * 64 * 4);
   });
 
   test('names the limit that a tile passes, and the dtypes that there are', () => {
-    expect(() => choices([9, 9, 9], { tile: { ...tileConfigs.cuda, threadM: 4 } })).toThrow(
+    expect(() => candidatesFor([9, 9, 9], { tile: { ...tileConfigs.cuda, threadM: 4 } })).toThrow(
       '512 threads in a block, and this device allows 256',
     );
-    expect(() => choices([9, 9, 9], { tile: tileConfigs.cuda }, 'float64')).toThrow('33024 bytes of shared memory');
-    expect(() => choices([9, 9, 9], {}, 'int8')).toThrow('it takes float32, float64');
+    expect(() => candidatesFor([9, 9, 9], { tile: tileConfigs.cuda }, 'float64')).toThrow('33024 bytes of shared memory');
+    expect(() => candidatesFor([9, 9, 9], {}, 'int8')).toThrow('it takes float32, float64');
   });
 });
 
 describe('launches', () => {
   const launchOf = (sizes: number[], isAligned = true) =>
-    choices(sizes, { tile: tileConfigs.cuda }).ranking[0].launches(() => isAligned)[0];
+    candidatesFor(sizes, { tile: tileConfigs.cuda })[0].launches(() => isAligned)[0];
 
   test('a growing problem needs few kernels', () => {
     const keys = Array.from({ length: 300 }, (_, tokens) => launchOf([tokens + 2, 64, tokens + 2]).key);
@@ -90,7 +93,7 @@ describe('launches', () => {
     expect([2 ** 15, 2 ** 16].map((size) => launchOf([size, size, 8]).indexType)).toEqual(['u32', 'u64']);
   });
 
-  test('a scheme knows its shared memory before it is built', () => {
+  test('a kernel knows its shared memory before it is built', () => {
     expect(sharedLayoutOf(launchOf([8, 8, 8]).define()).bytes).toBe(2 * 8 * (132 + 128) * 4);
   });
 });

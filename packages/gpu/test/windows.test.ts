@@ -1,8 +1,8 @@
 // The index arithmetic of the GPU kernels, evaluated on the host.
-import type { Affine, Counter } from '../src/index.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
+import type { Affine, Counter } from '../src/addressing/affine.js';
 import { gather } from '../src/conv/windows.js';
 
 /** Every combination of the counters, as a function that evaluates an affine expression there. */

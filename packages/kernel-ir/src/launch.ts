@@ -4,7 +4,7 @@ import { WarpweftError } from '@warpweft/dtype';
 
 import { KernelBuilder, type IndexType } from './builder.js';
 import { checkName } from './names.js';
-import type { GlobalMemory, KernelDefinition, NumberType, Parameter } from './nodes.js';
+import type { GlobalMemory, KernelDefinition, Parameter } from './nodes.js';
 import { Argument, BufferArgument, index, leavesOf, mapLeaves, type Bound, type BufferUse } from './spec.js';
 import { bytesOf, isWide } from './types.js';
 import { constant, Value } from './value.js';
@@ -30,6 +30,8 @@ export interface Launch {
   readonly buffers: readonly BufferUse[];
   /** Packed as the definition's `parameters` say, and padded to a multiple of 8 bytes. */
   readonly arguments: Uint8Array;
+  /** The same, with new values for the scalars that have a slot. */
+  argumentsWith(scalars: readonly number[]): Uint8Array;
   define(): KernelDefinition;
 }
 
@@ -53,13 +55,22 @@ export function createLaunch<Spec extends object>(options: LaunchOptions<Spec>):
   const indexType = largest < NARROW_INDEX_LIMIT && blocks * threads <= 2 ** 32 ? 'u32' : 'u64';
   const passed = marked.filter(({ isFixed }) => !isFixed);
   const places = layOut(passed, indexType);
+  const packed = pack(places, passed);
   return {
     key: `${name} ${threads} ${indexType} ${JSON.stringify(spec)}`,
     blocks,
     batch,
     indexType,
     buffers,
-    arguments: pack(places, passed),
+    arguments: packed,
+    argumentsWith(scalars) {
+      let view: DataView | undefined;
+      passed.forEach(({ slot, value }, position) => {
+        if (slot === undefined || Object.is(scalars[slot] ?? value, value)) return;
+        write((view ??= new DataView(packed.slice().buffer)), places[position], scalars[slot]);
+      });
+      return view ? new Uint8Array(view.buffer) : packed;
+    },
     define: () => define({ ...options, spec }, places, indexType),
   };
 }
@@ -80,11 +91,11 @@ function layOut(passed: readonly Argument[], indexType: IndexType): Place[] {
 function pack(places: readonly Place[], passed: readonly Argument[]): Uint8Array {
   const { byteOffset: lastOffset } = places[places.length - 1];
   const view = new DataView(new ArrayBuffer(Math.floor(lastOffset / 8) * 8 + 8));
-  places.forEach(({ type, byteOffset }, position) => write(view, byteOffset, type, passed[position].value));
+  places.forEach((place, position) => write(view, place, passed[position].value));
   return new Uint8Array(view.buffer);
 }
 
-function write(view: DataView, byteOffset: number, type: NumberType, value: number): void {
+function write(view: DataView, { type, byteOffset }: Place, value: number): void {
   if (type === 'f32') view.setFloat32(byteOffset, value, true);
   else if (type === 'f64') view.setFloat64(byteOffset, value, true);
   else if (isWide(type)) view.setBigUint64(byteOffset, BigInt(value), true);

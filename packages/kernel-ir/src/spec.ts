@@ -10,11 +10,14 @@ export class Argument {
   readonly value: number;
   /** Whether the value is compiled into the kernel. */
   readonly isFixed: boolean;
+  /** Which of a call's scalars replaces the value. */
+  readonly slot: number | undefined;
 
-  constructor(type: NumberType | 'index', value: number, isFixed: boolean) {
+  constructor(type: NumberType | 'index', value: number, isFixed: boolean, slot?: number) {
     this.type = type;
     this.value = value;
     this.isFixed = isFixed;
+    this.slot = slot;
   }
 
   /** The part that selects the code. */
@@ -33,8 +36,9 @@ export function fixed(value: number): Argument {
   return new Argument('index', value, true);
 }
 
-export function scalar(type: NumberType, value: number): Argument {
-  return new Argument(type, value, false);
+/** With a `slot`, `argumentsWith` replaces the value by that one of its scalars. */
+export function scalar(type: NumberType, value: number, slot?: number): Argument {
+  return new Argument(type, value, false, slot);
 }
 
 export interface BufferUse {

@@ -8,7 +8,7 @@
 // Then the chunks of each row are exchanged, by XORing address bits 4 and up with bits 7 and up. The same chunk of 8
 // neighbouring rows, which is what the matrix instructions read at once, thereby covers all 32 banks.
 import type { DType } from '@warpweft/dtype';
-import { decodeElement, DEPTH, type SharedTile } from '@warpweft/gpu';
+import { decodeElement, DEPTH, type Factor, type SharedTile } from '@warpweft/gpu';
 import { bytesOf, type ElementType, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { splitConstant } from '../ptx/constant-part.js';
@@ -19,10 +19,7 @@ export const PANEL_BYTES = 128;
 /** The swizzle repeats after this many rows. */
 export const GROUP_ROWS = 8;
 
-export interface TileShape {
-  readonly dtype: DType;
-  /** LINE or DEPTH. */
-  readonly along: number;
+export interface TileShape extends Factor {
   readonly lines: number;
   readonly depth: number;
   readonly stages: number;

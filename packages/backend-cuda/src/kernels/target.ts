@@ -2,14 +2,14 @@
 // No tile was chosen by measurement. They follow from the sizes of register files and shared memory.
 import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { registerScheme, type GpuTarget, type TiledScheme } from '@warpweft/gpu';
+import { simtKernel, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
 import { validateTileShape } from '@warpweft/ptx-opt';
 import { unavailable } from '@warpweft/tensor/internal';
 
 import type { GpuProperties } from '../driver/interface.js';
 import type { Architecture } from '../ptx/print.js';
-import { mmaSchemes, type MmaShape } from './mma-scheme.js';
-import { wgmmaScheme, type WgmmaShape } from './wgmma-scheme.js';
+import { mmaKernels, type MmaShape } from './mma.js';
+import { wgmmaKernel, type WgmmaShape } from './wgmma.js';
 
 type GpuFacts = Pick<GpuProperties, 'computeCapability' | 'multiprocessors' | 'maxSharedBytesPerBlock'>;
 
@@ -58,12 +58,12 @@ export function targetOf({ computeCapability, multiprocessors, maxSharedBytesPer
     maxOperandBytes: Number.MAX_SAFE_INTEGER,
     threadsToFill: multiprocessors * THREADS_PER_MULTIPROCESSOR,
     subgroupSize: 32,
-    schemes: [
-      ...(architecture === 'sm_90a' ? WGMMA_SHAPES.map(wgmmaScheme) : []),
-      ...(architecture === 'sm_75' ? [] : MMA_SHAPES.flatMap(mmaSchemes)),
-      ...REGISTER_TILES.map(schemeFor),
+    tiledKernels: [
+      ...(architecture === 'sm_90a' ? WGMMA_SHAPES.map(wgmmaKernel) : []),
+      ...(architecture === 'sm_75' ? [] : MMA_SHAPES.flatMap(mmaKernels)),
+      ...REGISTER_TILES.map(kernelFor),
     ],
-    schemeFor,
+    kernelFor,
   };
 }
 
@@ -76,7 +76,7 @@ function architectureOf([major, minor]: GpuFacts['computeCapability']): Architec
   throw unavailable('cuda', `${problem}; use webgpu() or cpu()`);
 }
 
-function schemeFor(tile: TileConfig): TiledScheme {
+function kernelFor(tile: TileConfig): TiledKernel {
   const { blockM, blockN, blockK, threadM, threadN } = tile;
   try {
     validateTileShape([blockM, blockN, blockK]);
@@ -84,5 +84,5 @@ function schemeFor(tile: TileConfig): TiledScheme {
     const problem = `a tile's sizes must be powers of two up to 4096, got ${blockM} × ${blockN} × ${blockK}`;
     throw new WarpweftError('LIMIT_EXCEEDED', `cuda: ${problem}; take one such as tileConfigs.cuda`, { cause });
   }
-  return registerScheme(tile, { stages: 2, unrolled: blockK * threadM * threadN <= MAX_UNROLLED_PRODUCTS });
+  return simtKernel(tile, { stages: 2, unrolled: blockK * threadM * threadN <= MAX_UNROLLED_PRODUCTS });
 }

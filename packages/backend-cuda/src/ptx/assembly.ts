@@ -5,7 +5,7 @@ import type { ValueType } from '@warpweft/kernel-ir';
 export type RegisterType = ValueType | 'b16';
 
 /** An instruction without its destination. Operands are spelled as in PTX. */
-export interface Operation {
+export interface Computation {
   readonly opcode: string;
   readonly operands: readonly string[];
 }
@@ -80,7 +80,7 @@ export class Assembly {
   }
 
   /** The register that holds the result of an operation without effects. */
-  compute(type: RegisterType, { opcode, operands }: Operation, name?: string): string {
+  compute(type: RegisterType, { opcode, operands }: Computation, name?: string): string {
     const key = `${bitsOf(type)} ${opcode} ${operands.map((operand) => `${operand}#${this.#versions.get(operand) ?? ''}`).join()}`;
     const known = this.#scopes.findLast((scope) => scope.has(key))?.get(key);
     if (known) return known;

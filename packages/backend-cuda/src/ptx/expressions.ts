@@ -2,7 +2,7 @@
 import { isFloat, isSigned, isWide } from '@warpweft/kernel-ir';
 import type { Binary, Builtin, Constant, Expression, Local, Select, Unary, ValueType } from '@warpweft/kernel-ir';
 
-import { bitsOf, type Assembly, type Operation, type RegisterType } from './assembly.js';
+import { bitsOf, type Assembly, type Computation, type RegisterType } from './assembly.js';
 
 /** An element of 8 or 16 bits that a load left in a word with its neighbours. It is taken out only where it is needed. */
 export interface Field {
@@ -29,7 +29,7 @@ export function parameterName(name: string): string {
   return `param_${name}`;
 }
 
-export function operation(opcode: string, ...operands: (string | number)[]): Operation {
+export function computation(opcode: string, ...operands: (string | number)[]): Computation {
   return { opcode, operands: operands.map(String) };
 }
 
@@ -91,18 +91,18 @@ export class Expressions {
   }
 
   /** Writes all but the last step. */
-  #lower(expression: Expression): string | Operation {
+  #lower(expression: Expression): string | Computation {
     const { type } = expression;
     switch (expression.kind) {
       case 'constant':
-        return type === 'bool' ? operation('setp.ne.u32', expression.value.toString(), 0) : literalOf(expression);
+        return type === 'bool' ? computation('setp.ne.u32', expression.value.toString(), 0) : literalOf(expression);
       case 'parameter':
-        return operation(`ld.param.${suffixOf(type)}`, `[${parameterName(expression.name)}]`);
+        return computation(`ld.param.${suffixOf(type)}`, `[${parameterName(expression.name)}]`);
       case 'builtin':
-        return operation('mov.u32', BUILTINS[expression.name]);
+        return computation('mov.u32', BUILTINS[expression.name]);
       case 'local': {
         const field = this.fieldOf(expression);
-        if (field) return operation(`bfe.${suffixOf(type)}`, field.word, field.firstBit, field.bits);
+        if (field) return computation(`bfe.${suffixOf(type)}`, field.word, field.firstBit, field.bits);
         return this.#locals.get(expression.name) as string;
       }
       case 'unary':
@@ -111,7 +111,7 @@ export class Expressions {
         return this.#binary(expression);
       case 'fma': {
         const operands = [expression.left, expression.right, expression.addend].map((part) => this.operand(part));
-        return operation(`fma.rn.${type}`, ...operands);
+        return computation(`fma.rn.${type}`, ...operands);
       }
       case 'select':
         return this.#select(expression);
@@ -122,40 +122,40 @@ export class Expressions {
     return this.#assembly.compute(type, { opcode, operands });
   }
 
-  #unary({ op, type, operand }: Unary): string | Operation {
+  #unary({ op, type, operand }: Unary): string | Computation {
     const source = this.register(operand);
     switch (op) {
       case 'neg':
       case 'abs':
       case 'not':
-        return operation(`${op}.${suffixOf(type)}`, source);
+        return computation(`${op}.${suffixOf(type)}`, source);
       case 'exp2':
-        return operation('ex2.approx.f32', source);
+        return computation('ex2.approx.f32', source);
       case 'reinterpret':
-        return operation(isWide(type) ? 'mov.b64' : 'mov.b32', source);
+        return computation(isWide(type) ? 'mov.b64' : 'mov.b32', source);
       case 'fromHalf':
-        return operation('cvt.f32.f16', this.#step('b16', 'cvt.u16.u32', source));
+        return computation('cvt.f32.f16', this.#step('b16', 'cvt.u16.u32', source));
       case 'toHalf':
-        return operation('cvt.u32.u16', this.#step('b16', 'cvt.rn.f16.f32', source));
+        return computation('cvt.u32.u16', this.#step('b16', 'cvt.rn.f16.f32', source));
       case 'convert':
         return this.#convert(source, operand.type, type);
     }
   }
 
-  #convert(source: string, from: ValueType, to: ValueType): string | Operation {
+  #convert(source: string, from: ValueType, to: ValueType): string | Computation {
     const types = `${suffixOf(to)}.${suffixOf(from)}`;
-    if (isFloat(to)) return operation(from === 'f32' ? `cvt.${types}` : `cvt.rn.${types}`, source);
+    if (isFloat(to)) return computation(from === 'f32' ? `cvt.${types}` : `cvt.rn.${types}`, source);
     if (!isFloat(from)) {
       if (isWide(from) === isWide(to)) return source;
-      return operation(isWide(from) ? 'cvt.u32.u64' : isSigned(from) ? 'cvt.s64.s32' : 'cvt.u64.u32', source);
+      return computation(isWide(from) ? 'cvt.u32.u64' : isSigned(from) ? 'cvt.s64.s32' : 'cvt.u64.u32', source);
     }
-    if (!isWide(from) && !isWide(to)) return operation(`cvt.rzi.${types}`, source);
+    if (!isWide(from) && !isWide(to)) return computation(`cvt.rzi.${types}`, source);
     // With 64 bits on either side, the hardware turns NaN into the top bit and not into 0.
     const isNaN = this.#step('bool', `setp.nan.${from}`, source, source);
-    return operation(`selp.${bitsOf(to)}`, 0, this.#step(to, `cvt.rzi.${types}`, source), isNaN);
+    return computation(`selp.${bitsOf(to)}`, 0, this.#step(to, `cvt.rzi.${types}`, source), isNaN);
   }
 
-  #binary({ op, left, right }: Binary): Operation {
+  #binary({ op, left, right }: Binary): Computation {
     const { type } = left;
     const operands = [this.operand(left), this.operand(right)];
     const suffix = suffixOf(type);
@@ -169,7 +169,7 @@ export class Expressions {
       case 'le':
         return { opcode: `setp.${op}.${suffix}`, operands };
       case 'eq':
-        if (type === 'bool') return operation('not.pred', this.#step('bool', 'xor.pred', ...operands));
+        if (type === 'bool') return computation('not.pred', this.#step('bool', 'xor.pred', ...operands));
         return { opcode: `setp.eq.${suffix}`, operands };
       case 'ne':
         return { opcode: type === 'bool' ? 'xor.pred' : `setp.${isFloat(type) ? 'neu' : 'ne'}.${suffix}`, operands };
@@ -178,14 +178,14 @@ export class Expressions {
     }
   }
 
-  #select({ type, condition, ifTrue, ifFalse }: Select): Operation {
+  #select({ type, condition, ifTrue, ifFalse }: Select): Computation {
     const [test, yes, no] = [condition, ifTrue, ifFalse].map((part) => this.operand(part));
-    if (type !== 'bool') return operation(`selp.${bitsOf(type)}`, yes, no, test);
+    if (type !== 'bool') return computation(`selp.${bitsOf(type)}`, yes, no, test);
     const otherwise = this.#step('bool', 'and.pred', this.#step('bool', 'not.pred', test), no);
-    return operation('or.pred', this.#step('bool', 'and.pred', test, yes), otherwise);
+    return computation('or.pred', this.#step('bool', 'and.pred', test, yes), otherwise);
   }
 }
 
-function move(type: ValueType, source: string): Operation {
-  return operation(`mov.${bitsOf(type)}`, source);
+function move(type: ValueType, source: string): Computation {
+  return computation(`mov.${bitsOf(type)}`, source);
 }

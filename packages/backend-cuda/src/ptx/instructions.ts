@@ -2,7 +2,7 @@
 import type { Address, Expression, KernelBuilder, Native, Value, Variable } from '@warpweft/kernel-ir';
 
 import { vectorOf, type Assembly } from './assembly.js';
-import { operation, type Expressions } from './expressions.js';
+import { computation, type Expressions } from './expressions.js';
 import type { MemoryAccesses } from './memory.js';
 
 export type MatrixElement = 'f16' | 'bf16' | 's8';
@@ -114,12 +114,12 @@ function spell(instruction: PtxInstruction, outputs: string[], inputs: string[])
 function describe({ assembly, memory }: Writers, address: Address, descriptor: MatrixDescriptor): string {
   const SWIZZLE_128_BYTES = 1n << 62n;
   const { base, offsetBytes } = memory.locate(address);
-  const start = assembly.compute('u32', operation('bfe.u32', base, 4, 14));
+  const start = assembly.compute('u32', computation('bfe.u32', base, 4, 14));
   const [offset, leading, stride] = [offsetBytes, descriptor.leadingBytes, descriptor.strideBytes].map((bytes) =>
     BigInt(bytes / 16),
   );
   // Shared memory ends below 2¹⁸ bytes, so adding the offset carries into no other field.
   const fields = SWIZZLE_128_BYTES | (stride << 32n) | (leading << 16n) | offset;
-  const wide = assembly.compute('u64', operation('cvt.u64.u32', start));
-  return assembly.compute('u64', operation('add.u64', wide, `0x${fields.toString(16)}`));
+  const wide = assembly.compute('u64', computation('cvt.u64.u32', start));
+  return assembly.compute('u64', computation('add.u64', wide, `0x${fields.toString(16)}`));
 }

@@ -5,7 +5,7 @@ import type { Address, ElementType, Expression, KernelDefinition, Load, NumberTy
 
 import { bitsOf, vectorOf, type Assembly } from './assembly.js';
 import { splitConstant } from './constant-part.js';
-import { operation, parameterName, type Expressions } from './expressions.js';
+import { computation, parameterName, type Expressions } from './expressions.js';
 
 export const SHARED_SYMBOL = 'shared_memory';
 
@@ -50,16 +50,16 @@ export class MemoryAccesses {
     const bytes = bytesOf(memory.element);
     if (memory.space === 'global') {
       // The index stays whole: its terms may wrap around in 32 bits, which they would not in the address.
-      const pointer = assembly.compute('u64', operation('ld.param.u64', `[${parameterName(memory.name)}]`));
-      const start = assembly.compute('u64', operation('cvta.to.global.u64', pointer));
+      const pointer = assembly.compute('u64', computation('ld.param.u64', `[${parameterName(memory.name)}]`));
+      const start = assembly.compute('u64', computation('cvta.to.global.u64', pointer));
       const opcode = index.type === 'u32' ? 'mad.wide.u32' : 'mad.lo.u64';
-      const base = assembly.compute('u64', operation(opcode, this.#expressions.register(index), bytes, start));
+      const base = assembly.compute('u64', computation(opcode, this.#expressions.register(index), bytes, start));
       return { base, offsetBytes: 0 };
     }
     const [rest, known] = splitConstant(new Value(index));
     const [moving, fixed] = known * bytes < MAX_OFFSET_BYTES ? [rest.node, known] : [index, 0];
-    const start = assembly.compute('u32', operation('mov.u32', SHARED_SYMBOL));
-    const base = assembly.compute('u32', operation('mad.lo.u32', this.#expressions.register(moving), bytes, start));
+    const start = assembly.compute('u32', computation('mov.u32', SHARED_SYMBOL));
+    const base = assembly.compute('u32', computation('mad.lo.u32', this.#expressions.register(moving), bytes, start));
     return { base, offsetBytes: (this.#sharedOffsets.get(memory.name) ?? 0) + fixed * bytes };
   }
 
@@ -108,7 +108,7 @@ export class MemoryAccesses {
     return values
       .map((value) => this.#expressions.register(value))
       .reduce((packed, next, position) =>
-        this.#assembly.compute('u32', operation('bfi.b32', next, packed, position * bits, bits)),
+        this.#assembly.compute('u32', computation('bfi.b32', next, packed, position * bits, bits)),
       );
   }
 }

@@ -1,7 +1,7 @@
 // No access to shared memory has a bank conflict. The hardware serves a warp 128 bytes at a time, and those must not
 // hold two different words of one bank.
 import type { DType } from '@warpweft/dtype';
-import { matmulChoices } from '@warpweft/gpu';
+import { candidatesOf } from '@warpweft/gpu';
 import { bytesOf, constant, statementsIn, Value } from '@warpweft/kernel-ir';
 import type { Address, Expression, KernelDefinition, Statement } from '@warpweft/kernel-ir';
 import { expect, test } from 'vitest';
@@ -20,7 +20,7 @@ function kernelOf(name: string, dtype: DType, layout: string): KernelDefinition 
   const epilogue = { alpha: 1, beta: 0, activation: 'none', slope: 0 } as const;
   const request = { accumulation: 'fast', maxWorkspaceBytes: 0 } as const;
   const problem = { op: 'matmul', batch: [], m: 512, n: 512, k: 512, a, b, out, epilogue, request } as const;
-  const candidate = matmulChoices(problem, target).candidates.find((each) => each.name.endsWith(`_${name}`));
+  const candidate = candidatesOf(problem, target).find((each) => each.name.endsWith(`_${name}`));
   return candidate!.launches(() => true)[0].define();
 }
 

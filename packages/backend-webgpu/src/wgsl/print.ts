@@ -1,7 +1,7 @@
 // A kernel, as a WGSL module.
 //
 // Group 0 holds the storage bindings. Group 1 holds the launch's arguments: first where each buffer starts in its
-// binding, in a header of fixed size, and then the kernel's own, as the kernel language packed them.
+// binding, in a header, and then the kernel's own, as the kernel language packed them.
 import {
   indent,
   spellBlock,
@@ -21,12 +21,15 @@ import {
   printStorageLoad,
   printStorageStore,
   startOf,
+  type Aliases,
   type StorageBinding,
 } from './storage.js';
 import { printWorkgroupArray, printWorkgroupLoad, printWorkgroupStore, vectorWidthsOf } from './workgroup.js';
 
-/** Room for the starts of 8 buffers. */
-export const HEADER_BYTES = 32;
+/** Room for the starts of the buffers, in eights. */
+export function headerBytesOf({ buffers }: KernelDefinition): number {
+  return 32 * Math.ceil(buffers.length / 8);
+}
 
 export interface Shader {
   readonly source: string;
@@ -39,8 +42,7 @@ interface Memories {
   readonly widths: ReadonlyMap<Memory, number>;
 }
 
-/** `aliases` has a bit for each buffer that is in the same GPUBuffer as the writable one. */
-export function printShader(kernel: KernelDefinition, aliases = 0): Shader {
+export function printShader(kernel: KernelDefinition, aliases: Aliases = [...kernel.buffers.keys()]): Shader {
   const bindings = bindingsOf(kernel, aliases);
   const memories: Memories = {
     bindings: new Map(
@@ -74,8 +76,9 @@ function extensionsOf({ shared }: KernelDefinition, kinds: ReadonlySet<Statement
   ];
 }
 
-function printArguments({ buffers, parameters }: KernelDefinition): string[] {
-  const restOfHeader = `@size(${HEADER_BYTES - 4 * (buffers.length - 1)}) `;
+function printArguments(kernel: KernelDefinition): string[] {
+  const { buffers, parameters } = kernel;
+  const restOfHeader = `@size(${headerBytesOf(kernel) - 4 * (buffers.length - 1)}) `;
   const starts = buffers.map(
     (memory, position) => `${position === buffers.length - 1 ? restOfHeader : ''}${startOf(memory)}: u32,`,
   );

@@ -18,14 +18,15 @@ export interface StorageBinding {
   readonly isAtomic: boolean;
 }
 
-/** `aliases` has a bit for each buffer that is in the same GPUBuffer as the writable one. */
-export function bindingsOf({ buffers, body }: KernelDefinition, aliases: number): StorageBinding[] {
+/** For each buffer, the position of the first writable one in the same GPUBuffer, or else its own. */
+export type Aliases = readonly number[];
+
+export function bindingsOf({ buffers, body }: KernelDefinition, aliases: Aliases): StorageBinding[] {
   const positions = buffers.map((_, position) => position);
-  const isShared = (position: number): boolean => buffers[position].writable || (aliases & (1 << position)) !== 0;
-  const groups = [
-    ...positions.filter((position) => !isShared(position)).map((position) => [position]),
-    positions.filter(isShared),
-  ];
+  const groups = positions
+    .filter((position) => aliases[position] === position)
+    .sort((first, second) => Number(buffers[first].writable) - Number(buffers[second].writable))
+    .map((leader) => positions.filter((position) => aliases[position] === leader));
   const accesses = [...statementsIn(body)].filter(
     (statement) => statement.kind === 'load' || statement.kind === 'store',
   );

@@ -10,14 +10,11 @@ import { buffer, fixed, index, MAX_VECTOR_BYTES, type Argument, type BufferArgum
 import { elementOf } from '../numerics/elements.js';
 import type { Affine, Counter } from './affine.js';
 
-/** Slots 0 to 3 are an operation's inputs, in the order that its descriptor documents. */
-export const OUT_SLOT = 4;
-export const WORKSPACE_SLOT = 5;
-
 /** Whether the operand in a slot starts at a multiple of 16 bytes. It is known only at launch. */
 export type Alignment = (slot: number) => boolean;
 
 export interface StridedTensor {
+  /** Its position among the candidate's operands. */
   readonly slot: number;
   readonly dtype: DType;
   readonly shape: readonly number[];

@@ -6,9 +6,9 @@ import type { Argument, Bound, KernelBuilder, Launch, Value } from '@warpweft/ke
 
 import { accessOf, specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
 import { Counter, countOf } from '../addressing/affine.js';
-import { Operand, type Cursor } from '../addressing/operand.js';
+import { Accessor, type Cursor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
-import type { Candidate } from '../planning/choices.js';
+import type { Candidate, Operands } from '../planning/candidate.js';
 import { epilogueSpecOf, storeSums, type EpilogueSpec } from '../product/epilogue.js';
 import { channelsOf } from './implicit-gemm.js';
 import { resultOf, tensorOf } from './tensors.js';
@@ -32,18 +32,13 @@ interface DepthwiseSpec extends EpilogueSpec {
   readonly dilation: number;
 }
 
-export function depthwiseCandidate(descriptor: ConvDescriptor): Candidate | undefined {
+export function depthwiseCandidates(descriptor: ConvDescriptor, operands: Operands): Candidate[] {
   const { op, groupChannels, groupFeatures, axes, image, request } = descriptor;
   const { kernel, stride, dilation } = axes[axes.length - 1];
   const fits = kernel <= MAX_LAST_AXIS.kernel && Math.max(stride, dilation) <= MAX_LAST_AXIS.step;
-  if (op !== 'conv' || groupChannels !== 1 || groupFeatures > 8 || !fits || request.tile) return undefined;
+  if (op !== 'conv' || groupChannels !== 1 || groupFeatures > 8 || !fits || request.tile) return [];
   const name = `conv_${image.dtype}_depthwise`;
-  return {
-    name,
-    order: 'sequential',
-    workspaceBytes: 0,
-    launches: (isAligned) => [launchDepthwise(name, descriptor, isAligned)],
-  };
+  return [{ name, order: 'sequential', operands, launches: (isAligned) => [launchDepthwise(name, descriptor, isAligned)] }];
 }
 
 function launchDepthwise(name: string, descriptor: ConvDescriptor, isAligned: Alignment): Launch {
@@ -95,7 +90,7 @@ function launchDepthwise(name: string, descriptor: ConvDescriptor, isAligned: Al
 function emitDepthwise(k: KernelBuilder, spec: Bound<DepthwiseSpec>): void {
   const thread = k.let('run', k.globalThread);
   k.returnIf(thread.ge(spec.m));
-  const [image, weight] = [new Operand(k, spec.image), new Operand(k, spec.weight)];
+  const [image, weight] = [new Accessor(k, spec.image), new Accessor(k, spec.weight)];
   const [imageStart, weightStart] = [image, weight].map((operand) => operand.at(THREAD, thread, operand.origin));
   const sums = range(RUN).map(() => k.variable('sum', constant(spec.sumType, 0)));
 
@@ -117,7 +112,7 @@ function emitDepthwise(k: KernelBuilder, spec: Bound<DepthwiseSpec>): void {
 }
 
 /** Loads each position from `start` when it is first asked for. */
-function alongLastAxis(operand: Operand, start: Cursor): (position: number) => Value {
+function alongLastAxis(operand: Accessor, start: Cursor): (position: number) => Value {
   const loaded: Value[] = [];
   return (position) => (loaded[position] ??= operand.load(operand.at(LAST_AXIS, position, start))[0]);
 }

@@ -4,26 +4,39 @@ import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
 import { rowMajorStrides, sizeOf } from '@warpweft/tensor/internal';
 
-import {
-  accessOf,
-  OUT_SLOT,
+import { accessOf,
   specOf,
   type AccessSpec,
   type Alignment,
   type StridedTensor,
 } from '../addressing/access.js';
 import { Counter, countOf } from '../addressing/affine.js';
-import { joinCursors, Operand } from '../addressing/operand.js';
+import { joinCursors, Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
+import type { Candidate } from '../planning/candidate.js';
+import { checkSupported, type GpuTarget } from '../planning/target.js';
 import { NO_EPILOGUE } from '../product/contraction.js';
 import { epilogueSpecOf, storeSum, type EpilogueSpec } from '../product/epilogue.js';
 import { accessWithoutGaps, strided } from './tensors.js';
-import { each, gather, slide } from './windows.js';
+import { checkGatherable, each, gather, slide } from './windows.js';
 
 const THREADS = 128;
 
 /** The flat indices of the tensor that is read. */
 const [THREAD, TAPS] = [0, 1];
+
+/** The slots. */
+const [SOURCE, RESULT] = [0, 1];
+
+export function foldCandidates(descriptor: FoldDescriptor, target: GpuTarget): Candidate[] {
+  const { op, image } = descriptor;
+  checkSupported(op, image.dtype, target.convDTypes, target);
+  if (op === 'col2im') checkGatherable(op, descriptor.axes);
+  const name = `${op}_${image.dtype}`;
+  const launch = op === 'im2col' ? launchIm2col : launchCol2im;
+  const operands = { inputs: [image.dtype], outputs: [image.dtype] };
+  return [{ name, order: 'sequential', operands, launches: (isAligned) => [launch(name, descriptor, isAligned)] }];
+}
 
 function imageOf({ batch, channels, axes, image }: FoldDescriptor, slot: number): StridedTensor {
   return strided(slot, image, [batch, channels, ...each(axes, 'size')]);
@@ -50,15 +63,15 @@ interface Im2colSpec {
   readonly taps: Argument;
 }
 
-export function launchIm2col(name: string, descriptor: FoldDescriptor, isAligned: Alignment): Launch {
+function launchIm2col(name: string, descriptor: FoldDescriptor, isAligned: Alignment): Launch {
   const plane = [new Counter(descriptor.batch), new Counter(descriptor.channels)];
   const axes = descriptor.axes.map(slide);
   const [windows, taps] = [each(axes, 'window'), each(axes, 'tap')];
   const groups = [[...plane, ...windows], taps];
-  const columns = accessOf(columnsOf(descriptor, OUT_SLOT), [...plane, ...taps, ...windows], groups);
+  const columns = accessOf(columnsOf(descriptor, RESULT), [...plane, ...taps, ...windows], groups);
   const length = countOf(groups[THREAD]);
   const spec: Im2colSpec = {
-    image: specOf(accessOf(imageOf(descriptor, 0), [...plane, ...each(axes, 'cell')], groups)),
+    image: specOf(accessOf(imageOf(descriptor, SOURCE), [...plane, ...each(axes, 'cell')], groups)),
     columns: specOf(columns, { writable: true, vectors: { along: THREAD, isAligned } }),
     length: index(length),
     taps: index(countOf(taps)),
@@ -69,7 +82,7 @@ export function launchIm2col(name: string, descriptor: FoldDescriptor, isAligned
 
 /** A thread copies every tap of a few neighbouring windows. */
 function emitIm2col(k: KernelBuilder, spec: Bound<Im2colSpec>): void {
-  const [image, columns] = [new Operand(k, spec.image), new Operand(k, spec.columns)];
+  const [image, columns] = [new Accessor(k, spec.image), new Accessor(k, spec.columns)];
   const run = columns.vectorAlong(THREAD, 4);
   const first = k.let('firstWindow', k.globalThread.mul(run));
   k.returnIf(first.ge(spec.length));
@@ -88,17 +101,17 @@ interface Col2imSpec extends EpilogueSpec {
   readonly columns: AccessSpec;
 }
 
-export function launchCol2im(name: string, descriptor: FoldDescriptor): Launch {
+function launchCol2im(name: string, descriptor: FoldDescriptor): Launch {
   const plane = [new Counter(descriptor.batch), new Counter(descriptor.channels)];
   const axes = descriptor.axes.map(gather);
   const cells = [...plane, ...axes.flatMap(({ period, phase, gap }) => [period, phase, gap])];
   const entry = [...plane, ...each(axes, 'tap'), ...each(axes, 'window')];
-  const out = accessOf(imageOf(descriptor, OUT_SLOT), [...plane, ...each(axes, 'cell')], [[], cells, []]);
+  const out = accessOf(imageOf(descriptor, RESULT), [...plane, ...each(axes, 'cell')], [[], cells, []]);
   const sizes = { batch: 1, m: countOf(cells), n: 1 };
   const addend = descriptor.accumulate ? out : undefined;
   const spec: Col2imSpec = {
-    columns: specOf(accessWithoutGaps(columnsOf(descriptor, 0), entry, each(axes, 'gap'), [cells, each(axes, 'term')])),
-    ...epilogueSpecOf({ ...sizes, dtype: out.dtype, out, addend, epilogue: { ...NO_EPILOGUE, beta: 1 } }),
+    columns: specOf(accessWithoutGaps(columnsOf(descriptor, SOURCE), entry, each(axes, 'gap'), [cells, each(axes, 'term')])),
+    ...epilogueSpecOf({ ...sizes, dtype: out.dtype, out, addend, epilogue: { ...NO_EPILOGUE, beta: 1 }, ignoresScalars: true }),
   };
   return createLaunch({ name, threads: THREADS, blocks: Math.ceil(sizes.m / THREADS), spec, emit: emitCol2im });
 }
@@ -107,7 +120,7 @@ export function launchCol2im(name: string, descriptor: FoldDescriptor): Launch {
 function emitCol2im(k: KernelBuilder, spec: Bound<Col2imSpec>): void {
   const cell = k.let('ownCell', k.globalThread);
   k.returnIf(cell.ge(spec.m));
-  const columns = new Operand(k, spec.columns);
+  const columns = new Accessor(k, spec.columns);
   const sum = k.variable('sum', constant(spec.sumType, 0));
   columns.walk(TAPS, columns.at(THREAD, cell, columns.origin), (entry) =>
     k.assign(sum, sum.add(columns.load(entry)[0])),

@@ -3,15 +3,15 @@
 import type { ConvDescriptor, ConvOperand } from '@warpweft/conv';
 import { ROLES, shapeOf, type Role } from '@warpweft/conv/internal';
 
-import { accessOf, OUT_SLOT, type Access, type StridedTensor } from '../addressing/access.js';
+import { accessOf, type Access, type StridedTensor } from '../addressing/access.js';
 import type { Affine, Counter } from '../addressing/affine.js';
-import type { Destination } from '../product/contraction.js';
+import { SLOTS, type Destination } from '../product/contraction.js';
 
 type Groups = readonly (readonly Counter[])[];
 
 export function tensorOf(descriptor: ConvDescriptor, role: Role): StridedTensor {
-  const position = ROLES[descriptor.op].indexOf(role);
-  return strided(position === 2 ? OUT_SLOT : position, descriptor[role], shapeOf(role, descriptor));
+  const slot = [SLOTS.lhs, SLOTS.rhs, SLOTS.out][ROLES[descriptor.op].indexOf(role)];
+  return strided(slot, descriptor[role], shapeOf(role, descriptor));
 }
 
 export function strided(slot: number, { dtype, strides }: ConvOperand, shape: readonly number[]): StridedTensor {
@@ -45,10 +45,10 @@ export function resultOf(
   return {
     dtype: descriptor[ROLES[op][0]].dtype,
     out: accessOf(out, coordinates, groups),
-    addend: addend && accessOf(strided(2, addend, out.shape), coordinates, groups),
+    addend: addend && accessOf(strided(SLOTS.addend, addend, out.shape), coordinates, groups),
     bias:
       bias &&
-      accessOf({ slot: 3, dtype: bias.dtype, shape: [out.shape[1]], strides: [bias.stride] }, [coordinates[1]], groups),
+      accessOf({ slot: SLOTS.bias, dtype: bias.dtype, shape: [out.shape[1]], strides: [bias.stride] }, [coordinates[1]], groups),
     epilogue,
   };
 }

@@ -1,13 +1,13 @@
-// From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own schemes.
+// From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own kernels.
 import type { CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
+import { candidatesOf } from '../operations.js';
 import { DEPTH, LINE } from '../product/contraction.js';
-import { fewRowsMethod } from '../product/few-rows.js';
+import { fewRowsKernel } from '../product/few-rows.js';
 import type { GpuDriver } from '../running/driver.js';
-import { Programs } from '../running/programs.js';
+import { KernelCache } from '../running/kernel-cache.js';
 import { Runner } from '../running/runner.js';
-import { tiledMethod } from '../tiled/tiled.js';
-import type { Candidate, Choices, Probe } from './choices.js';
+import { workspaceBytesOf, type Candidate, type Probe } from './candidate.js';
 import { SelfChecks } from './self-check.js';
 import type { GpuTarget } from './target.js';
 
@@ -21,40 +21,41 @@ export interface PlannerOptions {
 export class GpuPlanner<Buffer> {
   readonly #target: GpuTarget;
   readonly #options: PlannerOptions;
-  readonly #choicesOf: (descriptor: Descriptor, target: GpuTarget) => Choices;
-  readonly #programs: Programs<Buffer>;
+  readonly #kernels: KernelCache<Buffer>;
   readonly #checks: SelfChecks<Buffer>;
 
   constructor(
     driver: GpuDriver<Buffer>,
-    choicesOf: (descriptor: Descriptor, target: GpuTarget) => Choices,
     options: PlannerOptions,
   ) {
     this.#target = driver.target;
     this.#options = options;
-    this.#choicesOf = choicesOf;
-    this.#programs = new Programs(driver);
-    this.#checks = new SelfChecks(this.#programs);
+    this.#kernels = new KernelCache(driver);
+    this.#checks = new SelfChecks(this.#kernels);
   }
 
   plan(descriptor: Descriptor): Kernel<Buffer> {
-    const { dtypes, candidates, ranking } = this.#choicesOf(descriptor, this.#target);
-    const named = candidates.filter(({ name }) => name === descriptor.request.sku);
-    const chosen = [...named, ...ranking].find((candidate) => this.#trusts(candidate)) ?? ranking[ranking.length - 1];
-    const runner = new Runner(this.#programs, chosen, dtypes);
-    const usable = candidates.filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe));
+    const { sku, maxWorkspaceBytes } = descriptor.request;
+    const candidates = candidatesOf(descriptor, this.#target).filter((each) => workspaceBytesOf(each) <= maxWorkspaceBytes);
+    const named = candidates.filter(({ name }) => name === sku);
+    const chosen = [...named, ...candidates].find((each) => this.#trusts(each)) ?? candidates[candidates.length - 1];
+    const runner = new Runner(this.#kernels, chosen);
+    const usable = candidates
+      .filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe))
+      .sort((first, second) => Number(first.isPlainest ?? false) - Number(second.isPlainest ?? false));
     return {
       name: chosen.name,
-      tile: chosen.probe?.method.tile,
+      tile: chosen.probe?.kernel.tile,
       order: chosen.order,
       exactFma: this.#options.exactFma,
-      workspaceBytes: chosen.workspaceBytes,
+      workspaceBytes: workspaceBytesOf(chosen),
+      takesScalars: true,
       candidates: usable.map(({ name }) => name),
       get source() {
-        return runner.programs.map(({ source }) => source).join('\n');
+        return runner.kernels.map(({ source }) => source).join('\n');
       },
-      ready: async () => void (await Promise.all(runner.programs.map((program) => program.ready()))),
-      run: (inputs, out) => runner.run(inputs, out),
+      ready: async () => void (await Promise.all(runner.kernels.map((kernel) => kernel.ready()))),
+      run: (inputs, out, extra) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
     };
   }
 
@@ -68,25 +69,24 @@ export class GpuPlanner<Buffer> {
 
   /** A driver without `downloadSync` cannot check at first use, so it calls this once, before it plans anything. */
   async checkFamilies(): Promise<void> {
-    const { schemes, subgroupSize = 1 } = this.#target;
-    const probes: Probe[] = schemes
-      .filter(({ family }, position) => family && position === schemes.findIndex((other) => other.family === family))
-      .map((scheme) => ({
-        method: tiledMethod(scheme),
-        dtype: scheme.dtypes?.[0] ?? 'float32',
+    const { tiledKernels, subgroupSize = 1 } = this.#target;
+    const probes: Probe[] = tiledKernels
+      .filter(({ family }, position) => family && position === tiledKernels.findIndex((other) => other.family === family))
+      .map((kernel) => ({ kernel,
+        dtype: kernel.dtypes?.[0] ?? 'float32',
         lhsAlong: DEPTH,
         rhsAlong: LINE,
       }));
     if (subgroupSize > 1) {
-      const method = fewRowsMethod({ rows: 1, along: DEPTH, shuffled: Math.min(subgroupSize, 32) });
-      probes.push({ method, dtype: 'float32', lhsAlong: DEPTH, rhsAlong: DEPTH });
+      const kernel = fewRowsKernel({ rows: 1, along: DEPTH, shuffled: Math.min(subgroupSize, 32) });
+      probes.push({ kernel, dtype: 'float32', lhsAlong: DEPTH, rhsAlong: DEPTH });
     }
     for (const probe of probes) await this.#checks.checkAhead(probe);
   }
 
   /** Releases every compiled kernel. */
   close(): void {
-    this.#programs.releaseAll();
+    this.#kernels.releaseAll();
   }
 
   #trusts({ probe }: Candidate): boolean {

@@ -8,12 +8,12 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import { range } from '../addressing/ranges.js';
 import { matmulContraction } from '../matmul.js';
-import { DEPTH, NO_EPILOGUE, type Contraction } from '../product/contraction.js';
-import { directMethod } from '../product/direct.js';
-import { launchProduct, type Method } from '../product/method.js';
-import type { Programs } from '../running/programs.js';
+import { candidateOf } from '../product/candidates.js';
+import { DEPTH, NO_EPILOGUE, operandsOf, type Contraction } from '../product/contraction.js';
+import { directKernel } from '../product/direct.js';
+import type { KernelCache } from '../running/kernel-cache.js';
 import { Runner } from '../running/runner.js';
-import type { Candidate, Probe } from './choices.js';
+import type { Probe } from './candidate.js';
 
 declare const console: { warn(message: string): void };
 
@@ -22,18 +22,18 @@ const REFUSALS: readonly ErrorCode[] = ['INVALID_PTX', 'LIMIT_EXCEEDED'];
 
 /** The verdicts of one device. */
 export class SelfChecks<Buffer> {
-  readonly #programs: Programs<Buffer>;
+  readonly #kernels: KernelCache<Buffer>;
   /** By family where it was checked ahead, and otherwise by family, dtype and directions. */
   readonly #verdicts = new Map<string, boolean>();
 
-  constructor(programs: Programs<Buffer>) {
-    this.#programs = programs;
+  constructor(kernels: KernelCache<Buffer>) {
+    this.#kernels = kernels;
   }
 
   /** Checks at first use. Where the driver cannot wait for a result, only what was checked ahead is trusted. */
   trusts(probe: Probe): boolean {
     const known = this.#verdictOn(probe);
-    const { driver } = this.#programs;
+    const { driver } = this.#kernels;
     const download = driver.downloadSync?.bind(driver);
     if (known !== undefined || !download) return known ?? false;
     try {
@@ -46,18 +46,18 @@ export class SelfChecks<Buffer> {
 
   /** Whether it is already certain that `trusts` would say no. */
   rulesOut(probe: Probe): boolean {
-    return !(this.#verdictOn(probe) ?? this.#programs.driver.downloadSync !== undefined);
+    return !(this.#verdictOn(probe) ?? this.#kernels.driver.downloadSync !== undefined);
   }
 
   /** Lets one probe stand for its whole family. A kernel that fails to compile or to run fails the check. */
   async checkAhead(probe: Probe): Promise<void> {
-    const { driver } = this.#programs;
+    const { driver } = this.#kernels;
     const downloads = this.#run(probe, (...part) => driver.download(...part).catch(() => undefined));
-    this.#record(probe.method.family ?? probe.method.name, probe, await Promise.all(downloads));
+    this.#record(probe.kernel.family ?? probe.kernel.name, probe, await Promise.all(downloads));
   }
 
   #verdictOn(probe: Probe): boolean | undefined {
-    const { family } = probe.method;
+    const { family } = probe.kernel;
     return family === undefined ? true : (this.#verdicts.get(family) ?? this.#verdicts.get(keyOf(probe)));
   }
 
@@ -68,16 +68,16 @@ export class SelfChecks<Buffer> {
     return true;
   }
 
-  #reject(key: string, { method }: Probe, problem: string): false {
-    const { backend } = this.#programs.driver.target;
-    console.warn(`warpweft: ${method.name} ${problem} on this ${backend} device; using the portable kernels`);
+  #reject(key: string, { kernel }: Probe, problem: string): false {
+    const { backend } = this.#kernels.driver.target;
+    console.warn(`warpweft: ${kernel.name} ${problem} on this ${backend} device; using the portable kernels`);
     this.#verdicts.set(key, false);
     return false;
   }
 
   /** The plainest kernel's result, then the probe's. */
   #run<Result>(probe: Probe, download: (buffer: Buffer, byteOffset: number, byteLength: number) => Result): Result[] {
-    const { driver } = this.#programs;
+    const { driver } = this.#kernels;
     const { dtype } = probe;
     const problem = problemOf(probe);
     const buffers: Buffer[] = [];
@@ -89,10 +89,10 @@ export class SelfChecks<Buffer> {
         return { buffer, offset: 0 };
       });
       const outBytes = problem.out.span * byteWidth(problem.out.dtype);
-      return [directMethod, probe.method].map((method) => {
+      return [directKernel, probe.kernel].map((kernel) => {
         const buffer = allocate(outBytes);
-        const dtypes = [dtype, dtype, undefined, undefined, problem.out.dtype];
-        new Runner(this.#programs, candidateOf(method, problem), dtypes).run(inputs, { buffer, offset: 0 });
+        const candidate = candidateOf(`matmul_${dtype}`, { kernel, problem }, operandsOf(problem));
+        new Runner(this.#kernels, candidate).run(inputs, [{ buffer, offset: 0 }]);
         return download(buffer, 0, outBytes);
       });
     } finally {
@@ -101,20 +101,13 @@ export class SelfChecks<Buffer> {
   }
 }
 
-function keyOf({ method, dtype, lhsAlong, rhsAlong }: Probe): string {
-  return [method.family, dtype, lhsAlong, rhsAlong].join();
-}
-
-function candidateOf(method: Method, problem: Contraction): Candidate {
-  const launches: Candidate['launches'] = (isAligned) => [
-    launchProduct(`matmul_${problem.dtype}`, method, problem, isAligned),
-  ];
-  return { name: method.name, order: method.order, workspaceBytes: 0, launches };
+function keyOf({ kernel, dtype, lhsAlong, rhsAlong }: Probe): string {
+  return [kernel.family, dtype, lhsAlong, rhsAlong].join();
 }
 
 /** One whole tile, and several steps of depth with a partial one among them. */
-function problemOf({ method, dtype, lhsAlong, rhsAlong }: Probe): Contraction {
-  const { blockM = 16, blockN = 16, blockK = 64 } = method.tile ?? {};
+function problemOf({ kernel, dtype, lhsAlong, rhsAlong }: Probe): Contraction {
+  const { blockM = 16, blockN = 16, blockK = 64 } = kernel.tile ?? {};
   const [m, n, k] = [roundUp(blockM, 16), roundUp(blockN, 16), roundUp(2 * blockK, 16) + 16];
   const matrix = (type: DType, [rowStride, columnStride]: number[]): MatrixOperand => {
     return { dtype: type, batchStrides: [], rowStride, columnStride, conjugate: false, constant: false };

@@ -3,7 +3,7 @@ import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { Grid } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
 
-import type { TiledScheme } from '../tiled/scheme.js';
+import type { TiledKernel } from '../tiled/tiled.js';
 
 /** A device as plain facts, so that planning is a pure function and tests without a GPU. */
 export interface GpuTarget {
@@ -24,9 +24,9 @@ export interface GpuTarget {
   /** Where threads can shuffle: every aligned run of this many is within one subgroup. */
   readonly subgroupSize?: number;
   /** The candidates for a tiled product. Those that do not fit the device or the problem are passed over. */
-  readonly schemes: readonly TiledScheme[];
-  /** The scheme for a tile that the caller forces. It may refuse the tile by throwing. */
-  schemeFor(tile: TileConfig): TiledScheme;
+  readonly tiledKernels: readonly TiledKernel[];
+  /** The kernel for a tile that the caller forces. It may refuse the tile by throwing. */
+  kernelFor(tile: TileConfig): TiledKernel;
 }
 
 export function checkSupported(

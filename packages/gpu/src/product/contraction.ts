@@ -8,23 +8,29 @@ import { isIntegral } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
 import { innermostStride, type Access } from '../addressing/access.js';
+import type { Operands } from '../planning/candidate.js';
 
 /** The flat indices of `lhs` and `rhs`. A line is a row of the one, and a column of the other. */
 export const [BATCH, LINE, DEPTH] = [0, 1, 2];
 /** After BATCH, the flat indices of the result, the addend and the bias. */
 export const [ROW, COLUMN] = [1, 2];
 
+/** A product's list of operands. */
+export const SLOTS = { lhs: 0, rhs: 1, addend: 2, bias: 3, out: 4, partialSums: 5 };
+
 /** Where sums go, and what happens to them on the way. */
 export interface Destination {
   readonly batch: number;
   readonly m: number;
   readonly n: number;
-  /** Of the operands. */
+  /** Of the first factor. It decides the accumulator. */
   readonly dtype: DType;
   readonly out: Access;
   readonly addend?: Access;
   readonly bias?: Access;
   readonly epilogue: Omit<Epilogue, 'bias'>;
+  /** Set where `alpha` and `beta` are the kernel's own, so that a call's scalars do not replace them. */
+  readonly ignoresScalars?: boolean;
 }
 
 export interface Contraction extends Destination {
@@ -38,6 +44,11 @@ export interface Contraction extends Destination {
 }
 
 export const NO_EPILOGUE: Destination['epilogue'] = { alpha: 1, beta: 0, activation: 'none', slope: 0 };
+
+/** Of a problem that is not yet `transposed`. */
+export function operandsOf({ lhs, rhs, addend, bias, out }: Contraction): Operands {
+  return { inputs: [lhs, rhs, addend, bias].map((access) => access?.dtype), outputs: [out.dtype] };
+}
 
 /** The dtype of the running sums. Integers wrap, so they need 64 bits only if the high ones or the sign are used. */
 export function sumDTypeOf({ dtype, out, epilogue }: Destination): DType {

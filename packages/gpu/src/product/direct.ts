@@ -2,16 +2,16 @@
 // against, and also the fastest where the matrices are tiny or thin.
 import { all, constant, type Bound, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
-import { Operand, type Cursor } from '../addressing/operand.js';
+import { Accessor, type Cursor } from '../addressing/accessor.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
 import { storeSum } from './epilogue.js';
-import { locateBlock, type BlockWork, type Method, type ProductSpec } from './method.js';
+import { locateBlock, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
 
 const THREADS = 64;
 /** Two loads with nothing to hide their latency. */
 const INSTRUCTIONS_PER_TERM = 40;
 
-export const directMethod: Method = {
+export const directKernel: ProductKernel = {
   name: 'direct',
   order: 'sequential',
   threads: THREADS,
@@ -33,7 +33,7 @@ function emitDirect(k: KernelBuilder, spec: Bound<ProductSpec>): void {
 /** One sum exactly as the contract defines it. The row and the column must be inside the result. */
 export function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, lines: readonly Value[]): Value {
   const factors = [spec.lhs, spec.rhs].map((access, side) => {
-    const operand = new Operand(k, access);
+    const operand = new Accessor(k, access);
     return { operand, line: operand.at(LINE, lines[side], operand.at(BATCH, work.batch, operand.origin)) };
   });
   const sum = k.variable('sum', constant(spec.sumType, 0));

@@ -4,7 +4,7 @@ import { all, index, scalar } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, NumberType, Value } from '@warpweft/kernel-ir';
 
 import { specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
-import { joinCursors, Operand, type Cursor } from '../addressing/operand.js';
+import { joinCursors, Accessor, type Cursor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { activate } from '../numerics/activations.js';
 import { encodeElement, valueTypeOf } from '../numerics/elements.js';
@@ -25,7 +25,8 @@ export interface EpilogueSpec {
 
 /** Without `isAligned`, the result is stored an element at a time. */
 export function epilogueSpecOf(destination: Destination, isAligned?: Alignment): EpilogueSpec {
-  const { m, n, out, addend, bias, epilogue } = destination;
+  const { m, n, out, addend, bias, epilogue, ignoresScalars } = destination;
+  const [alphaSlot, betaSlot] = ignoresScalars ? [] : [0, 1];
   const sumType = valueTypeOf(sumDTypeOf(destination));
   const vectors = isAligned && { along: COLUMN, isAligned };
   return {
@@ -35,8 +36,8 @@ export function epilogueSpecOf(destination: Destination, isAligned?: Alignment):
     out: specOf(out, { writable: true, vectors }),
     addend: addend && specOf(addend, { vectors }),
     bias: bias && specOf(bias, { fixesBroadcasts: true }),
-    alpha: scalar(sumType, epilogue.alpha),
-    beta: scalar(sumType, epilogue.beta),
+    alpha: scalar(sumType, epilogue.alpha, alphaSlot),
+    beta: scalar(sumType, epilogue.beta, betaSlot),
     activation: epilogue.activation,
     slope: scalar(sumType, epilogue.slope),
   };
@@ -70,7 +71,7 @@ export function storeSums(
   patch: Patch,
   sums: readonly (readonly Value[])[],
 ): void {
-  const over = (access: Bound<AccessSpec>): PatchView => new PatchView(k, new Operand(k, access), spec, patch);
+  const over = (access: Bound<AccessSpec>): PatchView => new PatchView(k, new Accessor(k, access), spec, patch);
   const [out, addend, bias] = [over(spec.out), spec.addend && over(spec.addend), spec.bias && over(spec.bias)];
   const { encode = encodeElement } = patch;
   const finish = (row: number, column: number): Value => {
@@ -93,12 +94,12 @@ export function storeSums(
 /** A tensor over a patch. It finds each row and each column once, and loads no element twice. */
 class PatchView {
   readonly vector: number;
-  readonly #operand: Operand;
+  readonly #operand: Accessor;
   readonly #rows: readonly Place[];
   readonly #columns: readonly Place[];
   readonly #loaded = new Map<string, Value[]>();
 
-  constructor(k: KernelBuilder, operand: Operand, { m, n }: Bound<EpilogueSpec>, { batch, rows, columns, run }: Patch) {
+  constructor(k: KernelBuilder, operand: Accessor, { m, n }: Bound<EpilogueSpec>, { batch, rows, columns, run }: Patch) {
     const placesOf = (group: number, indices: readonly Value[], end: Value, from?: Cursor): Place[] =>
       operand.rankOf(group) === 0
         ? [{ cursor: operand.at(group, 0, from) }]

@@ -5,12 +5,12 @@
 // all the rows by 4 columns over every depthLanes-th run of depth. The partial sums are then added in a fixed order.
 import { constant, type Bound, type KernelBuilder, type Value, type Variable } from '@warpweft/kernel-ir';
 
-import { Operand } from '../addressing/operand.js';
+import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { decodeElement } from '../numerics/elements.js';
 import { DEPTH } from './contraction.js';
 import { storeSum, storeSums } from './epilogue.js';
-import { locateBlock, partsIn, type BlockWork, type Method, type ProductSpec } from './method.js';
+import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
 import { Reader } from './reader.js';
 
 const THREADS = 128;
@@ -35,7 +35,7 @@ export function fewRowsSharedSums({ rows, shuffled }: FewRowsShape): number {
   return shuffled > 1 ? 0 : THREADS * THREAD_COLUMNS * rows;
 }
 
-export function fewRowsMethod(shape: FewRowsShape): Method {
+export function fewRowsKernel(shape: FewRowsShape): ProductKernel {
   const { rows, shuffled } = shape;
   const { depthLanes, blockColumns } = lanesOf(shape);
   const sums = rows * THREAD_COLUMNS;
@@ -92,7 +92,7 @@ function sumOwnDepths(
   const readerOf = (side: 'lhs' | 'rhs', first: Value, count: number, lineCount: Value): Reader => {
     const lines = range(count).map((line) => ({ index: first.add(line) }));
     const run = spec[side].along === DEPTH ? depthRun : Math.min(count, 4);
-    return new Reader(k, new Operand(k, spec[side]), { batch: work.batch, lines, lineCount, run });
+    return new Reader(k, new Accessor(k, spec[side]), { batch: work.batch, lines, lineCount, run });
   };
   const readers = [
     readerOf('lhs', share.firstRow, shape.rows, spec.m),
@@ -110,7 +110,7 @@ function sumOwnDepths(
       guard: depth > 0 ? first.add(depth).lt(end) : undefined,
     }));
     const [lhs, rhs] = readers.map((reader) =>
-      reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, spec.lhs.dtype).to(spec.sumType))),
+      reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, reader.dtype).to(spec.sumType))),
     );
     for (const depth of range(depthRun)) {
       sums.forEach((line, row) =>

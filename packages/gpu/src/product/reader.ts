@@ -1,9 +1,10 @@
 // One thread's reads of `lhs` or `rhs`: the same few lines throughout, at depths that move on. Lines are worked out
 // once, and each depth once for all the lines, so that gathering a convolution's patches costs little more than a
 // dense tile does.
+import type { DType } from '@warpweft/dtype';
 import { all, Value, type Address, type KernelBuilder } from '@warpweft/kernel-ir';
 
-import { joinCursors, type Cursor, type Operand } from '../addressing/operand.js';
+import { joinCursors, type Cursor, type Accessor } from '../addressing/accessor.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
 
 /** A line or a depth, and whether this thread is to read there. */
@@ -33,14 +34,16 @@ export interface LinesToRead {
 }
 
 export class Reader {
+  readonly dtype: DType;
   /** Elements in each piece. */
   readonly vector: number;
   readonly #k: KernelBuilder;
-  readonly #operand: Operand;
+  readonly #operand: Accessor;
   readonly #counted: number;
   readonly #lines: readonly { line: number; cursor: Cursor; guard?: Value }[];
 
-  constructor(k: KernelBuilder, operand: Operand, { batch, lines, lineCount, run, countedDepths = 1 }: LinesToRead) {
+  constructor(k: KernelBuilder, operand: Accessor, { batch, lines, lineCount, run, countedDepths = 1 }: LinesToRead) {
+    this.dtype = operand.dtype;
     this.vector = Math.min(operand.vector, run);
     this.#k = k;
     this.#operand = operand;

@@ -1,22 +1,19 @@
 // Where a result is too small to fill the GPU, depth is cut into slices. The first launch leaves each slice's sums in
 // the workspace, and the second adds them in order and applies the epilogue: no atomics, so the same bits on every run.
-import { byteWidth } from '@warpweft/dtype';
 import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
 import { rowMajorStrides } from '@warpweft/tensor/internal';
 
-import {
-  accessOf,
+import { accessOf,
   specOf,
-  WORKSPACE_SLOT,
   type Access,
   type AccessSpec,
   type Alignment,
 } from '../addressing/access.js';
 import { Counter } from '../addressing/affine.js';
-import { NO_EPILOGUE, sumDTypeOf, type Contraction } from './contraction.js';
+import { NO_EPILOGUE, SLOTS, sumDTypeOf, type Contraction } from './contraction.js';
 import { epilogueSpecOf, storeSum, type EpilogueSpec } from './epilogue.js';
-import { launchProduct, type Method, type Split } from './method.js';
+import { launchProduct, type ProductKernel, type Split } from './kernel.js';
 
 const THREADS = 64;
 
@@ -26,15 +23,11 @@ interface ReduceSpec extends EpilogueSpec {
   readonly slices: Argument;
 }
 
-export function splitWorkspaceBytes(problem: Contraction, count: number): number {
-  return count * problem.batch * problem.m * problem.n * byteWidth(sumDTypeOf(problem));
-}
-
 /** [slice, batch, m, n], dense. */
 function workspaceOf(problem: Contraction, { count }: Split): Access {
   const shape = [count * problem.batch, problem.m, problem.n];
   const counters = shape.map((size) => new Counter(size));
-  const tensor = { slot: WORKSPACE_SLOT, dtype: sumDTypeOf(problem), shape, strides: rowMajorStrides(shape) };
+  const tensor = { slot: SLOTS.partialSums, dtype: sumDTypeOf(problem), shape, strides: rowMajorStrides(shape) };
   return accessOf(
     tensor,
     counters,
@@ -44,13 +37,13 @@ function workspaceOf(problem: Contraction, { count }: Split): Access {
 
 export function launchSplit(
   prefix: string,
-  method: Method,
+  kernel: ProductKernel,
   problem: Contraction,
   isAligned: Alignment,
   split: Split,
 ): Launch[] {
   const out = workspaceOf(problem, split);
-  const slices: Contraction = { ...problem, out, addend: undefined, bias: undefined, epilogue: NO_EPILOGUE };
+  const slices: Contraction = { ...problem, out, addend: undefined, bias: undefined, epilogue: NO_EPILOGUE, ignoresScalars: true };
   const outputs = problem.batch * problem.m * problem.n;
   const spec: ReduceSpec = {
     partials: specOf(out).data,
@@ -59,7 +52,7 @@ export function launchSplit(
     slices: index(split.count),
   };
   return [
-    launchProduct(prefix, method, slices, isAligned, split),
+    launchProduct(prefix, kernel, slices, isAligned, split),
     createLaunch({
       name: 'add_slices',
       threads: THREADS,

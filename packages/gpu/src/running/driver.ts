@@ -12,7 +12,7 @@ export interface BufferRange<Buffer> {
   readonly byteLength: number;
 }
 
-export interface Program<Buffer> {
+export interface GpuKernel<Buffer> {
   readonly source: string;
   /** Compiles without blocking. */
   ready(): Promise<void>;
@@ -30,6 +30,6 @@ export interface GpuDriver<Buffer> extends Pick<
   readonly target: GpuTarget;
   /** The code of its compiler's errors, if nothing else that a self-check calls can throw that code. */
   readonly compileErrorCode?: ErrorCode;
-  /** Called for each kernel that is not loaded. It should leave the compiling to the program's first use. */
-  load(definition: KernelDefinition): Program<Buffer>;
+  /** Called for each kernel that is not loaded. It should leave the compiling to the kernel's first use. */
+  load(definition: KernelDefinition): GpuKernel<Buffer>;
 }

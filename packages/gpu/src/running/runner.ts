@@ -1,12 +1,13 @@
-// Runs a candidate on a driver: binds the operands, and lends the workspace.
-import { byteWidth, WarpweftError } from '@warpweft/dtype';
+// Runs a candidate on a driver: binds the operands, and lends the temporaries.
+import { byteWidth, WarpweftError, type DType } from '@warpweft/dtype';
 import { bytesOf, foldGrid, MAX_VECTOR_BYTES, type Grid, type Launch } from '@warpweft/kernel-ir';
 import type { Binding } from '@warpweft/tensor/backend';
 
-import { OUT_SLOT, WORKSPACE_SLOT } from '../addressing/access.js';
-import type { Candidate, Choices } from '../planning/choices.js';
-import type { BufferRange, Program } from './driver.js';
-import type { Programs } from './programs.js';
+import type { Candidate } from '../planning/candidate.js';
+import type { BufferRange, GpuKernel } from './driver.js';
+import type { KernelCache } from './kernel-cache.js';
+
+type Start<Buffer> = Omit<BufferRange<Buffer>, 'byteLength'>;
 
 interface Step {
   readonly launch: Launch;
@@ -14,63 +15,62 @@ interface Step {
 }
 
 export class Runner<Buffer> {
-  readonly #programs: Programs<Buffer>;
+  readonly #kernels: KernelCache<Buffer>;
   readonly #candidate: Candidate;
-  readonly #widths: readonly number[];
-  /** By the set of slots that are not aligned, as bits. An operand that is not aligned is read without vectors. */
-  readonly #steps = new Map<number, Step[]>();
+  /** By the slots that are not aligned. An operand that is not aligned is read without vectors. */
+  readonly #steps = new Map<string, Step[]>();
 
   /** Refuses what the device cannot reach. */
-  constructor(programs: Programs<Buffer>, candidate: Candidate, dtypes: Choices['dtypes']) {
-    this.#programs = programs;
+  constructor(kernels: KernelCache<Buffer>, candidate: Candidate) {
+    this.#kernels = kernels;
     this.#candidate = candidate;
-    this.#widths = dtypes.map((dtype) => (dtype ? byteWidth(dtype) : 0));
-    this.#stepsFor(0);
+    this.#stepsFor([]);
   }
 
   /** For aligned operands. They are for use at once, since a later kernel may take their place. */
-  get programs(): Program<Buffer>[] {
-    return this.#stepsFor(0).map((step) => this.#programs.get(step.launch));
+  get kernels(): GpuKernel<Buffer>[] {
+    return this.#stepsFor([]).map((step) => this.#kernels.get(step.launch));
   }
 
-  run(inputs: readonly (Binding<Buffer> | undefined)[], out: Binding<Buffer>): void {
-    const { driver } = this.#programs;
-    const { workspaceBytes } = this.#candidate;
-    const starts: Omit<BufferRange<Buffer>, 'byteLength'>[] = [];
-    let unaligned = 0;
-    for (let slot = 0; slot <= OUT_SLOT; slot++) {
-      const binding = slot === OUT_SLOT ? out : inputs[slot];
-      if (!binding) continue;
-      starts[slot] = { buffer: binding.buffer, byteOffset: binding.offset * this.#widths[slot] };
-      if (starts[slot].byteOffset % MAX_VECTOR_BYTES !== 0) unaligned |= 1 << slot;
-    }
-    const steps = this.#stepsFor(unaligned);
-    if (workspaceBytes > 0) starts[WORKSPACE_SLOT] = { buffer: driver.allocate(workspaceBytes, false), byteOffset: 0 };
+  run(inputs: readonly (Binding<Buffer> | undefined)[], outputs: readonly Binding<Buffer>[], scalars?: readonly number[]): void {
+    const { driver } = this.#kernels;
+    const { operands } = this.#candidate;
+    const startOf = (binding: Binding<Buffer> | undefined, dtype: DType | undefined): Start<Buffer> | undefined =>
+      binding && dtype && { buffer: binding.buffer, byteOffset: binding.offset * byteWidth(dtype) };
+    const starts = [
+      ...operands.inputs.map((dtype, input) => startOf(inputs[input], dtype)),
+      ...operands.outputs.map((dtype, output) => startOf(outputs[output], dtype)),
+    ];
+    const steps = this.#stepsFor(starts.flatMap((start, slot) => (start && start.byteOffset % MAX_VECTOR_BYTES !== 0 ? slot : [])));
+    const lent: Buffer[] = [];
     try {
-      for (const step of steps) {
-        const ranges = step.launch.buffers.map(({ slot, span, element }) => ({
-          buffer: starts[slot].buffer,
-          byteOffset: starts[slot].byteOffset,
-          byteLength: span * bytesOf(element),
-        }));
-        this.#programs.get(step.launch).launch(step.grid, ranges, step.launch.arguments);
+      for (const { dtype, length } of operands.temporaries ?? []) {
+        lent.push(driver.allocate(length * byteWidth(dtype), false));
+        starts.push({ buffer: lent[lent.length - 1], byteOffset: 0 });
+      }
+      for (const { launch, grid } of steps) {
+        const ranges = launch.buffers.map(({ slot, span, element }) => {
+          const { buffer, byteOffset } = starts[slot] as Start<Buffer>;
+          return { buffer, byteOffset, byteLength: span * bytesOf(element) };
+        });
+        this.#kernels.get(launch).launch(grid, ranges, scalars ? launch.argumentsWith(scalars) : launch.arguments);
       }
     } finally {
-      if (workspaceBytes > 0) driver.free(starts[WORKSPACE_SLOT].buffer);
+      for (const buffer of lent) driver.free(buffer);
     }
   }
 
-  #stepsFor(unaligned: number): Step[] {
-    const known = this.#steps.get(unaligned);
+  #stepsFor(unaligned: readonly number[]): Step[] {
+    const known = this.#steps.get(unaligned.join());
     if (known) return known;
-    const launches = this.#candidate.launches((slot) => (unaligned & (1 << slot)) === 0);
+    const launches = this.#candidate.launches((slot) => !unaligned.includes(slot));
     const steps = launches.map((launch) => ({ launch, grid: this.#gridOf(launch) }));
-    this.#steps.set(unaligned, steps);
+    this.#steps.set(unaligned.join(), steps);
     return steps;
   }
 
   #gridOf(launch: Launch): Grid {
-    const { backend, hasInt64, maxOperandBytes, maxGrid } = this.#programs.driver.target;
+    const { backend, hasInt64, maxOperandBytes, maxGrid } = this.#kernels.driver.target;
     const refuse = (problem: string): Error =>
       new WarpweftError('LIMIT_EXCEEDED', `${this.#candidate.name}: ${problem}; work on it in smaller parts`);
     const largest = Math.max(...launch.buffers.map(({ span, element }) => span * bytesOf(element)));

@@ -2,15 +2,15 @@
 // over a convolution's padding, the tile gets zeros.
 import { all, constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
-import type { Operand } from '../addressing/operand.js';
+import type { Accessor } from '../addressing/accessor.js';
 import { range, runDividing } from '../addressing/ranges.js';
 import { DEPTH, LINE } from '../product/contraction.js';
-import type { DepthRange } from '../product/method.js';
+import type { DepthRange } from '../product/kernel.js';
 import { Reader, type Piece, type Position } from '../product/reader.js';
-import type { LoaderLayout, SharedTile, TiledScheme } from './scheme.js';
+import type { LoaderLayout, SharedTile, TiledParts } from './parts.js';
 
 export interface LoaderOptions {
-  readonly operand: Operand;
+  readonly operand: Accessor;
   readonly tile: SharedTile;
   readonly batch: Value;
   readonly firstLine: Value;
@@ -18,7 +18,7 @@ export interface LoaderOptions {
   readonly lineCount: Value;
   readonly blockLines: number;
   readonly blockK: number;
-  readonly layout?: TiledScheme['loaderLayout'];
+  readonly layout?: TiledParts['loaderLayout'];
 }
 
 /** A piece, with its place in the tile, for a main loop that copies without passing through registers. */
@@ -32,7 +32,7 @@ export interface Transfer extends Piece {
 const MIN_LANES_ALONG_LINE = 16;
 
 export class Loader {
-  readonly operand: Operand;
+  readonly operand: Accessor;
   readonly tile: SharedTile;
   /** Elements in each transfer. */
   readonly vector: number;

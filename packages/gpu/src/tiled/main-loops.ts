@@ -1,8 +1,8 @@
 // The portable ways to take tiles through a multiplier.
 import { constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
-import { partsIn, type DepthRange } from '../product/method.js';
-import type { MainLoopParts } from './scheme.js';
+import { partsIn, type DepthRange } from '../product/kernel.js';
+import type { MainLoopParts } from './parts.js';
 
 /** One stage: the least shared memory and the least code. Other blocks on the same core hide the loads' latency. */
 export function singleBuffered(k: KernelBuilder, { loaders, multiplier, depth, blockK }: MainLoopParts): void {

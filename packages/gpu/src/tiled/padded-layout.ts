@@ -1,7 +1,7 @@
 // A tile for matrix instructions that load in either orientation. It lies in shared memory as its operand does in
 // global memory, in one stage, with some elements after each row against bank conflicts.
 import { DEPTH } from '../product/contraction.js';
-import type { SharedTile } from './scheme.js';
+import type { SharedTile } from './parts.js';
 
 export interface PaddedLayout {
   /** Elements from one row to the next. */

@@ -6,32 +6,31 @@ import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Access } from '../addressing/access.js';
-import { Operand } from '../addressing/operand.js';
+import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { isNotANumber } from '../numerics/elements.js';
 import { DEPTH } from '../product/contraction.js';
 import { directSum } from '../product/direct.js';
 import { storeSum, storeSums } from '../product/epilogue.js';
-import { locateBlock, partsIn, type BlockWork, type Method, type ProductSpec } from '../product/method.js';
+import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from '../product/kernel.js';
 import { Loader } from './loader.js';
-import type { Sums, TiledScheme } from './scheme.js';
+import type { Sums, TiledParts } from './parts.js';
 
 /** Blocks go down a band of this many tiles before they go across, so those that run together share cached lines. */
 const BAND_TILES = 8;
 /** A core does about four multiply-adds for each word that its shared memory delivers; broadcasts help a little. */
 const SHARED_LOAD_COST = 3;
 
-export function tiledMethod(scheme: TiledScheme): Method {
-  const { name, tile, order, family, speedup = 1 } = scheme;
+export type TiledKernel = TiledParts & ProductKernel;
+
+export function tiledKernel(parts: TiledParts): TiledKernel {
+  const { tile, speedup = 1 } = parts;
   const { blockM, blockN, blockK, threadM, threadN } = tile;
   const threads = threadsPerBlock(tile);
   const perElement = ({ bounds, groups }: Access): number =>
     4 + 2 * bounds.length + 2 * (groups[DEPTH].length > 1 ? 1 : 0);
   return {
-    name,
-    tile,
-    order,
-    family,
+    ...parts,
     threads,
     usesVectors: true,
     blocks: ({ m, n }) => Math.ceil(m / blockM) * Math.ceil(n / blockN),
@@ -40,35 +39,35 @@ export function tiledMethod(scheme: TiledScheme): Method {
       const perDepth = (threadM * threadN + SHARED_LOAD_COST * (threadM + threadN) + staging) / speedup;
       return 150 + 6 * threadM * threadN + roundUp(depth, blockK) * perDepth;
     },
-    emit: (k, spec) => emitTiled(k, spec, scheme),
+    emit: (k, spec) => emitTiled(k, spec, parts),
   };
 }
 
-function emitTiled(k: KernelBuilder, spec: Bound<ProductSpec>, scheme: TiledScheme): void {
-  const { blockM, blockN, blockK } = scheme.tile;
+function emitTiled(k: KernelBuilder, spec: Bound<ProductSpec>, parts: TiledParts): void {
+  const { blockM, blockN, blockK } = parts.tile;
   const work = locateBlock(k, spec);
-  const corner = cornerOf(k, spec, work.block, scheme.tile);
+  const corner = cornerOf(k, spec, work.block, parts.tile);
   const { lhs, rhs, sumType } = spec;
 
-  const multiplier = scheme.multiplier(k, { dtype: lhs.dtype, sumType, lhsAlong: lhs.along, rhsAlong: rhs.along });
+  const multiplier = parts.multiplier(k, { lhs, rhs, sumType });
   const loaders = [
     {
-      operand: new Operand(k, lhs),
+      operand: new Accessor(k, lhs),
       tile: multiplier.lhs,
       firstLine: corner.row,
       lineCount: spec.m,
       blockLines: blockM,
     },
     {
-      operand: new Operand(k, rhs),
+      operand: new Accessor(k, rhs),
       tile: multiplier.rhs,
       firstLine: corner.column,
       lineCount: spec.n,
       blockLines: blockN,
     },
-  ].map((side) => new Loader(k, { ...side, batch: work.batch, blockK, layout: scheme.loaderLayout }));
+  ].map((side) => new Loader(k, { ...side, batch: work.batch, blockK, layout: parts.loaderLayout }));
 
-  scheme.mainLoop(k, { loaders, multiplier, depth: work.depth, blockK });
+  parts.mainLoop(k, { loaders, multiplier, depth: work.depth, blockK });
 
   const sums = multiplier.finish();
   k.when(

@@ -1,18 +1,18 @@
-// The programs of one device, by the key of their launches. Sizes are arguments, so a model needs some dozens. But
+// The kernels of one device, by the key of their launches. Sizes are arguments, so a model needs some dozens. But
 // forced tiles and depthwise windows are compiled in, and so the number has to be capped.
 import type { Launch } from '@warpweft/kernel-ir';
 
-import type { GpuDriver, Program } from './driver.js';
+import type { GpuDriver, GpuKernel } from './driver.js';
 
-const MAX_PROGRAMS = 512;
+const MAX_KERNELS = 512;
 
 interface Entry<Buffer> {
   readonly key: string;
-  readonly program: Program<Buffer>;
+  readonly kernel: GpuKernel<Buffer>;
   lastUse: number;
 }
 
-export class Programs<Buffer> {
+export class KernelCache<Buffer> {
   readonly driver: GpuDriver<Buffer>;
   readonly #loaded = new Map<string, Entry<Buffer>>();
   #uses = 0;
@@ -21,10 +21,10 @@ export class Programs<Buffer> {
     this.driver = driver;
   }
 
-  get(launch: Launch): Program<Buffer> {
+  get(launch: Launch): GpuKernel<Buffer> {
     const entry = this.#loaded.get(launch.key) ?? this.#load(launch);
     entry.lastUse = ++this.#uses;
-    return entry.program;
+    return entry.kernel;
   }
 
   releaseAll(): void {
@@ -32,8 +32,8 @@ export class Programs<Buffer> {
   }
 
   #load(launch: Launch): Entry<Buffer> {
-    const entry = { key: launch.key, program: this.driver.load(launch.define()), lastUse: 0 };
-    if (this.#loaded.size === MAX_PROGRAMS) {
+    const entry = { key: launch.key, kernel: this.driver.load(launch.define()), lastUse: 0 };
+    if (this.#loaded.size === MAX_KERNELS) {
       this.#release(
         [...this.#loaded.values()].reduce((idlest, next) => (next.lastUse < idlest.lastUse ? next : idlest)),
       );
@@ -42,8 +42,8 @@ export class Programs<Buffer> {
     return entry;
   }
 
-  #release({ key, program }: Entry<Buffer>): void {
+  #release({ key, kernel }: Entry<Buffer>): void {
     this.#loaded.delete(key);
-    program.release();
+    kernel.release();
   }
 }

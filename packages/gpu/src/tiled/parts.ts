@@ -4,9 +4,9 @@ import type { DType } from '@warpweft/dtype';
 import type { KernelBuilder, NumberType, SharedMemory, Value } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
 
-import type { Operand } from '../addressing/operand.js';
+import type { Accessor } from '../addressing/accessor.js';
 import type { Encoder } from '../product/epilogue.js';
-import type { DepthRange } from '../product/method.js';
+import type { DepthRange } from '../product/kernel.js';
 import type { Loader } from './loader.js';
 
 /** Where a multiplier wants one operand's tile: any layout, padded or swizzled, in one or more stages. */
@@ -45,13 +45,17 @@ export interface Multiplier {
   finish(): Sums;
 }
 
-/** What a multiplier may know of the problem. */
-export interface Factors {
+/** What a multiplier may know of one operand. */
+export interface Factor {
   readonly dtype: DType;
+  /** The direction in which its loader reads: LINE or DEPTH. */
+  readonly along: number;
+}
+
+export interface Factors {
+  readonly lhs: Factor;
+  readonly rhs: Factor;
   readonly sumType: NumberType;
-  /** The directions in which the loaders read: LINE or DEPTH. */
-  readonly lhsAlong: number;
-  readonly rhsAlong: number;
 }
 
 export interface MainLoopParts {
@@ -76,8 +80,8 @@ export interface LoaderLayout {
   readonly countsTaps?: boolean;
 }
 
-export interface TiledScheme {
-  /** Tells it from every scheme that emits other code. */
+export interface TiledParts {
+  /** Tells it from every kernel that emits other code. */
   readonly name: string;
   /** The block has one thread for each `threadM` × `threadN` sums. */
   readonly tile: TileConfig;
@@ -88,10 +92,11 @@ export interface TiledScheme {
   readonly speedup?: number;
   /** The operands that it takes, the likeliest first; all by default. */
   readonly dtypes?: readonly DType[];
+  readonly needsOneDType?: boolean;
   /** Offers it only where strides allow loads of 16 bytes, since narrower ones would take too many registers. */
   readonly needsWideLoads?: boolean;
   /** One for both operands, or a choice for each, where undefined leaves it to the loader. */
-  readonly loaderLayout?: LoaderLayout | ((operand: Operand) => LoaderLayout | undefined);
+  readonly loaderLayout?: LoaderLayout | ((operand: Accessor) => LoaderLayout | undefined);
   readonly mainLoop: MainLoop;
   sharedBytes(factors: Factors): number;
   multiplier(k: KernelBuilder, factors: Factors): Multiplier;

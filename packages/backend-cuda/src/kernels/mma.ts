@@ -1,7 +1,7 @@
 // The tiled product on mma.sync. The block's warps form a grid, and each keeps its part of the tile in registers, as
 // products of 16 × 8. Of each, lane 4g + t holds columns 2t and 2t + 1 of rows g and g + 8.
 import type { DType } from '@warpweft/dtype';
-import { range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gpu';
+import { range, tiledKernel, type Factors, type Multiplier, type Sums, type TiledKernel } from '@warpweft/gpu';
 import { constant, type KernelBuilder, type Value, type Variable } from '@warpweft/kernel-ir';
 
 import { issue } from '../ptx/instructions.js';
@@ -28,22 +28,23 @@ const WIDTHS: readonly { readonly bytes: number; readonly dtypes: readonly DType
   { bytes: 1, dtypes: ['int8'] },
 ];
 
-export function mmaSchemes(shape: MmaShape): TiledScheme[] {
+export function mmaKernels(shape: MmaShape): TiledKernel[] {
   const { blockM, blockN, warpM, warpN, needsWideLoads } = shape;
   return WIDTHS.map(({ bytes, dtypes }) => {
     const blockK = DEPTH_BYTES / bytes;
-    return {
+    return tiledKernel({
       name: `mma_${blockM}x${blockN}x${blockK}`,
       family: 'mma',
       tile: { blockM, blockN, blockK, threadM: warpM / 8, threadN: warpN / 4 },
       order: 'reordered',
       speedup: 14 / bytes, // puts a step of depth near its cycles at the rated speed of an A100
       dtypes,
+      needsOneDType: true,
       needsWideLoads,
       mainLoop: pipelined({ stages: STAGES, readsAsynchronously: false }),
       sharedBytes: () => STAGES * (blockM + blockN) * DEPTH_BYTES,
       multiplier: (k, factors) => mmaMultiplier(k, shape, blockK, factors),
-    };
+    });
   });
 }
 
@@ -55,9 +56,9 @@ interface Side {
 
 function mmaMultiplier(k: KernelBuilder, shape: MmaShape, blockK: number, factors: Factors): Multiplier {
   const { blockM, blockN, warpM, warpN } = shape;
-  const { dtype, sumType, lhsAlong, rhsAlong } = factors;
-  const lhs = swizzledTile(k, 'lhsTile', { dtype, along: lhsAlong, lines: blockM, depth: blockK, stages: STAGES });
-  const rhs = swizzledTile(k, 'rhsTile', { dtype, along: rhsAlong, lines: blockN, depth: blockK, stages: STAGES });
+  const { sumType } = factors;
+  const lhs = swizzledTile(k, 'lhsTile', { ...factors.lhs, lines: blockM, depth: blockK, stages: STAGES });
+  const rhs = swizzledTile(k, 'rhsTile', { ...factors.rhs, lines: blockN, depth: blockK, stages: STAGES });
   const [warp, across] = [k.thread.div(32), blockN / warpN];
   const rows: Side = {
     firstLine: k.let('warpRow', warp.div(across).mul(warpM)),
@@ -78,7 +79,7 @@ function mmaMultiplier(k: KernelBuilder, shape: MmaShape, blockK: number, factor
     const right = load(columns, warpN).flatMap((words) => [words.slice(0, 2), words.slice(2)]);
     products.forEach((line, row) =>
       line.forEach((sums, column) =>
-        issue(k, { name: 'mma', element: matrixElementOf(dtype) }, sums, [...left[row], ...right[column]]),
+        issue(k, { name: 'mma', element: matrixElementOf(factors.lhs.dtype) }, sums, [...left[row], ...right[column]]),
       ),
     );
   };

@@ -1,6 +1,6 @@
 // The tiled product on wgmma, which reads both operands from shared memory. Each warpgroup of 128 threads takes 64 rows
 // of the tile, and each of its warps 16 of those. Of every 8 columns, lane 4g + t holds 2t and 2t + 1 in rows g and g + 8.
-import { DEPTH, range, type Factors, type Multiplier, type Sums, type TiledScheme } from '@warpweft/gpu';
+import { DEPTH, range, tiledKernel, type Factors, type Multiplier, type Sums, type TiledKernel } from '@warpweft/gpu';
 import { constant, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { issue, type MatrixDescriptor } from '../ptx/instructions.js';
@@ -23,20 +23,21 @@ const ELEMENT_BYTES = 2;
 const BLOCK_K = PANEL_BYTES / ELEMENT_BYTES;
 const [WARPGROUP_THREADS, WARPGROUP_ROWS, INSTRUCTION_DEPTH] = [128, 64, 16];
 
-export function wgmmaScheme(shape: WgmmaShape): TiledScheme {
+export function wgmmaKernel(shape: WgmmaShape): TiledKernel {
   const { blockM, blockN, speedup, needsWideLoads } = shape;
-  return {
+  return tiledKernel({
     name: `wgmma_${blockM}x${blockN}x${BLOCK_K}`,
     family: 'wgmma',
     tile: { blockM, blockN, blockK: BLOCK_K, threadM: 2, threadN: blockN / 4 },
     order: 'reordered',
     speedup,
     dtypes: ['float16', 'bfloat16'],
+    needsOneDType: true,
     needsWideLoads,
     mainLoop: pipelined({ stages: STAGES, readsAsynchronously: true }),
     sharedBytes: () => STAGES * (blockM + blockN) * BLOCK_K * ELEMENT_BYTES,
     multiplier: (k, factors) => wgmmaMultiplier(k, shape, factors),
-  };
+  });
 }
 
 function descriptorOf(along: number): MatrixDescriptor {
@@ -49,10 +50,9 @@ function descriptorOf(along: number): MatrixDescriptor {
 }
 
 function wgmmaMultiplier(k: KernelBuilder, { blockM, blockN }: WgmmaShape, factors: Factors): Multiplier {
-  const { dtype, lhsAlong, rhsAlong } = factors;
-  const lhs = swizzledTile(k, 'lhsTile', { dtype, along: lhsAlong, lines: blockM, depth: BLOCK_K, stages: STAGES });
-  const rhs = swizzledTile(k, 'rhsTile', { dtype, along: rhsAlong, lines: blockN, depth: BLOCK_K, stages: STAGES });
-  const [element, descriptors] = [matrixElementOf(dtype), [lhsAlong, rhsAlong].map(descriptorOf)];
+  const lhs = swizzledTile(k, 'lhsTile', { ...factors.lhs, lines: blockM, depth: BLOCK_K, stages: STAGES });
+  const rhs = swizzledTile(k, 'rhsTile', { ...factors.rhs, lines: blockN, depth: BLOCK_K, stages: STAGES });
+  const [element, descriptors] = [matrixElementOf(factors.lhs.dtype), [lhs.along, rhs.along].map(descriptorOf)];
   const zero = constant('u32', 0);
   // Each operand starts at a group of rows, where the swizzle moves nothing, so the parts of its index add up.
   const firstRow = k.thread.div(WARPGROUP_THREADS).mul(WARPGROUP_ROWS);

@@ -1,15 +1,16 @@
 // One kernel on one device: its pipelines, and how a launch's operands become bindings.
 import { WarpweftError } from '@warpweft/dtype';
-import { Batch, Compilation, type BufferRange, type Program } from '@warpweft/gpu';
+import { Batch, Compilation, type BufferRange, type GpuKernel } from '@warpweft/gpu';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
 
-import { HEADER_BYTES, printShader, type Shader } from '../wgsl/print.js';
+import { headerBytesOf, printShader, type Shader } from '../wgsl/print.js';
+import type { Aliases } from '../wgsl/storage.js';
 import type { Allocation } from './allocator.js';
 import { failed, type ErrorWatch } from './errors.js';
 import { COMPUTE_STAGE } from './flags.js';
 import type { Queue } from './queue.js';
 
-export interface ProgramContext {
+export interface KernelContext {
   readonly device: GPUDevice;
   readonly errors: ErrorWatch;
   readonly queue: Queue;
@@ -23,50 +24,47 @@ interface Compiled {
   readonly layout: GPUBindGroupLayout;
 }
 
-/** The kernel for one way in which inputs share the result's GPUBuffer. Nearly always none does. */
+/** The kernel for one way in which inputs share a result's GPUBuffer. Nearly always none does. */
 interface Variant extends Shader {
   readonly compilation: Compilation<Compiled>;
 }
 
-const header = /* @__PURE__ */ new Uint32Array(HEADER_BYTES / 4);
-const headerBytes = /* @__PURE__ */ new Uint8Array(header.buffer);
-
-export class WebGpuProgram implements Program<Allocation> {
-  readonly #context: ProgramContext;
+export class WebGpuKernel implements GpuKernel<Allocation> {
+  readonly #context: KernelContext;
   readonly #kernel: KernelDefinition;
-  readonly #resultPosition: number;
-  readonly #variants = new Map<number, Variant>();
+  /** The positions of the writable buffers. */
+  readonly #results: readonly number[];
+  readonly #header: Uint32Array;
+  readonly #variants = new Map<string, Variant>();
 
-  constructor(context: ProgramContext, kernel: KernelDefinition) {
+  constructor(context: KernelContext, kernel: KernelDefinition) {
     this.#context = context;
     this.#kernel = kernel;
-    this.#resultPosition = kernel.buffers.findIndex(({ writable }) => writable);
+    this.#results = kernel.buffers.flatMap(({ writable }, position) => (writable ? position : []));
+    this.#header = new Uint32Array(headerBytesOf(kernel) / 4);
   }
 
   get source(): string {
-    return this.#variantFor(0).source;
+    return this.#variantFor().source;
   }
 
   ready(): Promise<void> {
-    return this.#variantFor(0).compilation.ready();
+    return this.#variantFor().compilation.ready();
   }
 
   launch(grid: Grid, ranges: readonly BufferRange<Allocation>[], packedArguments: Uint8Array): void {
     const { errors, queue } = this.#context;
     errors.checkNotLost(this.#kernel.name);
-    const result = ranges[this.#resultPosition].buffer;
-    let aliases = 0;
-    ranges.forEach(({ buffer: { buffer, creation, lastWrite } }, position) => {
+    const aliases = ranges.map(({ buffer: { buffer, creation, lastWrite } }, position) => {
       if (creation?.failure) throw creation.failure; // it would take the whole submit with it
-      if (position === this.#resultPosition) return;
-      queue.batch.readsFrom(lastWrite);
-      if (buffer === result.buffer) aliases |= 1 << position;
+      if (!this.#results.includes(position)) queue.batch.readsFrom(lastWrite);
+      return this.#results.find((result) => ranges[result].buffer.buffer === buffer) ?? position;
     });
     const variant = this.#variantFor(aliases);
     const bindings = variant.bindings.map(({ buffers }) => this.#bind(buffers, ranges));
     const { pipeline, layout } = variant.compilation.now();
-    result.lastWrite = queue.batch;
-    queue.dispatch({ pipeline, layout, bindings, grid }, [headerBytes, packedArguments]);
+    for (const result of this.#results) ranges[result].buffer.lastWrite = queue.batch;
+    queue.dispatch({ pipeline, layout, bindings, grid }, [new Uint8Array(this.#header.buffer), packedArguments]);
   }
 
   release(): void {
@@ -80,7 +78,7 @@ export class WebGpuProgram implements Program<Allocation> {
     const { buffer, capacity } = used.at(0)?.buffer ?? placeholder;
     const offset = capacity <= maxBindingBytes ? 0 : this.#windowStart(used);
     for (const position of positions) {
-      header[position] = (ranges[position].byteOffset - offset) / bytesOf(this.#kernel.buffers[position].element);
+      this.#header[position] = (ranges[position].byteOffset - offset) / bytesOf(this.#kernel.buffers[position].element);
     }
     return { buffer, offset, size: Math.min(capacity - offset, maxBindingBytes) };
   }
@@ -96,8 +94,8 @@ export class WebGpuProgram implements Program<Allocation> {
     throw new WarpweftError('LIMIT_EXCEEDED', `${this.#kernel.name}: ${problem}; write the result to another buffer`);
   }
 
-  #variantFor(aliases: number): Variant {
-    const known = this.#variants.get(aliases);
+  #variantFor(aliases: Aliases = [...this.#kernel.buffers.keys()]): Variant {
+    const known = this.#variants.get(aliases.join());
     if (known) return known;
     const shader = printShader(this.#kernel, aliases);
     const compilation = new Compilation({
@@ -105,7 +103,7 @@ export class WebGpuProgram implements Program<Allocation> {
       compileInBackground: () => this.#compileInBackground(shader),
     });
     const variant = { ...shader, compilation };
-    this.#variants.set(aliases, variant);
+    this.#variants.set(aliases.join(), variant);
     return variant;
   }
 

@@ -4,8 +4,8 @@
 // A threadgroup is 4 simdgroups in a 2 × 2 grid, each with a quarter of the tile as 8 × 8 matrices of float32 sums.
 // The operands are staged as float32, since a matrix product has one type throughout, and in the orientation that they
 // have in memory, since a matrix loads either way.
-import { decodeElement, DEPTH, LINE, paddedLayout, range, singleBuffered, type PaddedLayout } from '@warpweft/gpu';
-import type { Factors, LoaderLayout, Multiplier, Operand, SharedTile, Sums, TiledScheme } from '@warpweft/gpu';
+import { decodeElement, DEPTH, LINE, paddedLayout, range, singleBuffered, tiledKernel, type PaddedLayout } from '@warpweft/gpu';
+import type { Factor, Factors, LoaderLayout, Multiplier, Accessor, SharedTile, Sums, TiledKernel } from '@warpweft/gpu';
 import { bytesOf, constant } from '@warpweft/kernel-ir';
 import type { Address, Fragment, KernelBuilder, SharedMemory, Value, Variable } from '@warpweft/kernel-ir';
 
@@ -23,9 +23,9 @@ const PADDING = 4;
 /** The neighbouring columns that a thread finishes, as one vector. */
 const THREAD_N = 4;
 
-export function simdgroupScheme(shape: SimdgroupTile): TiledScheme {
+export function simdgroupKernel(shape: SimdgroupTile): TiledKernel {
   const { block, blockK } = shape;
-  return {
+  return tiledKernel({
     name: `simdgroup_${block}x${block}x${blockK}`,
     family: 'simdgroup',
     tile: { blockM: block, blockN: block, blockK, threadM: (block * block) / THREADS / THREAD_N, threadN: THREAD_N },
@@ -34,17 +34,17 @@ export function simdgroupScheme(shape: SimdgroupTile): TiledScheme {
     dtypes: ['float32', 'float16', 'bfloat16'],
     loaderLayout: (operand) => loaderLayoutOf(shape, operand),
     mainLoop: singleBuffered,
-    sharedBytes: ({ lhsAlong, rhsAlong }) =>
-      (layoutOf(shape, lhsAlong).length + layoutOf(shape, rhsAlong).length) * bytesOf('f32'),
+    sharedBytes: ({ lhs, rhs }) =>
+      (layoutOf(shape, lhs.along).length + layoutOf(shape, rhs.along).length) * bytesOf('f32'),
     multiplier: (k, factors) => simdgroupMultiplier(k, shape, factors),
-  };
+  });
 }
 
 /**
  * A thread loads 8 consecutive taps of one row. Where it gathers them from a channels-first image, its neighbours
  * take the neighbouring pixels. An operand that has whole vectors across its rows is loaded by those instead.
  */
-function loaderLayoutOf({ block, blockK }: SimdgroupTile, { along, vector }: Operand): LoaderLayout | undefined {
+function loaderLayoutOf({ block, blockK }: SimdgroupTile, { along, vector }: Accessor): LoaderLayout | undefined {
   const taps = (block * blockK) / THREADS;
   if (along === DEPTH) return { along, run: taps, countsTaps: true };
   return vector === 1 ? { along: LINE, run: 1, crossRun: taps, countsTaps: true } : undefined;
@@ -83,17 +83,17 @@ function quarterOf(k: KernelBuilder): Quarter {
 
 function simdgroupMultiplier(k: KernelBuilder, shape: SimdgroupTile, factors: Factors): Multiplier {
   const { block, blockK } = shape;
-  const stagedTile = (name: string, along: number): SharedTile => {
+  const stagedTile = (name: string, { dtype, along }: Factor): SharedTile => {
     const { length, indexOf } = layoutOf(shape, along);
     return {
       memory: k.shared(name, 'f32', length),
       along,
       vector: 4,
       indexOf,
-      convert: (raw) => decodeElement(k, raw, factors.dtype),
+      convert: (raw) => decodeElement(k, raw, dtype),
     };
   };
-  const [lhs, rhs] = [stagedTile('lhsTile', factors.lhsAlong), stagedTile('rhsTile', factors.rhsAlong)];
+  const [lhs, rhs] = [stagedTile('lhsTile', factors.lhs), stagedTile('rhsTile', factors.rhs)];
   const quarter = quarterOf(k);
   const offsets = range(block / 2, MATRIX_SIZE);
   const sums = offsets.map(() => offsets.map(() => newMatrix(k, 'sums', { name: 'clear' })));

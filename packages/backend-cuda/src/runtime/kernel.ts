@@ -1,5 +1,5 @@
 // One kernel on one device: printed when its source is first needed, and compiled by the driver when it first runs.
-import { Compilation, type BufferRange, type Program } from '@warpweft/gpu';
+import { Compilation, type BufferRange, type GpuKernel } from '@warpweft/gpu';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
 import { roundUp } from '@warpweft/tensor/internal';
 
@@ -10,7 +10,7 @@ export type PrintKernel = (definition: KernelDefinition) => Pick<KernelImage, 'p
 
 const POINTER_BYTES = 8;
 
-export class CudaProgram implements Program<Allocation> {
+export class CudaKernel implements GpuKernel<Allocation> {
   readonly #allocator: Allocator;
   readonly #print: () => KernelImage;
   /** A pointer for each buffer, and then the launch's packed arguments. */

@@ -8,8 +8,8 @@ import { directionOf, hasSkippedTerms, type Contraction } from './contraction.js
 import { epilogueSpecOf, type EpilogueSpec } from './epilogue.js';
 
 /** One way to compute a contraction. It has to take any sizes, strides and bounds. */
-export interface Method {
-  /** Tells it from every method that emits other code. */
+export interface ProductKernel {
+  /** Tells it from every kernel that emits other code. */
   readonly name: string;
   readonly tile?: TileConfig;
   readonly order: 'sequential' | 'reordered';
@@ -45,30 +45,30 @@ export interface Split {
 
 export function launchProduct(
   prefix: string,
-  method: Method,
+  kernel: ProductKernel,
   problem: Contraction,
   isAligned: Alignment,
   split?: Split,
 ): Launch {
   const factorOf = (access: Access): AccessSpec =>
-    specOf(access, { vectors: method.usesVectors ? { along: directionOf(access), isAligned } : undefined });
-  const blocks = method.blocks(problem);
+    specOf(access, { vectors: kernel.usesVectors ? { along: directionOf(access), isAligned } : undefined });
+  const blocks = kernel.blocks(problem);
   const spec: ProductSpec = {
     lhs: factorOf(problem.lhs),
     rhs: factorOf(problem.rhs),
-    ...epilogueSpecOf(problem, method.usesVectors ? isAligned : undefined),
+    ...epilogueSpecOf(problem, kernel.usesVectors ? isAligned : undefined),
     k: problem.k === 0 ? fixed(0) : index(problem.k),
     blocksPerBatch: index(blocks),
     split: split && { batch: index(problem.batch), depth: index(split.depth) },
     hasSkippedTerms: hasSkippedTerms(problem),
   };
   return createLaunch({
-    name: `${prefix}_${method.name}`,
-    threads: method.threads,
+    name: `${prefix}_${kernel.name}`,
+    threads: kernel.threads,
     blocks,
     batch: problem.batch * (split?.count ?? 1),
     spec,
-    emit: (k, bound) => method.emit(k, bound),
+    emit: (k, bound) => kernel.emit(k, bound),
   });
 }
 

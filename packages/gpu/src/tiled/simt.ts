@@ -9,9 +9,10 @@ import { range, runDividing } from '../addressing/ranges.js';
 import { decodeElement, valueTypeOf } from '../numerics/elements.js';
 import { DEPTH, LINE } from '../product/contraction.js';
 import { doubleBuffered, singleBuffered } from './main-loops.js';
-import type { Factors, Multiplier, SharedTile, TiledScheme } from './scheme.js';
+import type { Factor, Factors, Multiplier, SharedTile } from './parts.js';
+import { tiledKernel, type TiledKernel } from './tiled.js';
 
-export interface RegisterOptions {
+export interface SimtOptions {
   /** 2 for double buffering. */
   readonly stages: 1 | 2;
   /** Whether to write out the loop over a tile's depth, or leave that to the target's compiler. */
@@ -21,50 +22,46 @@ export interface RegisterOptions {
 }
 
 /** One operand's half of the tile. */
-interface Side {
+interface Side extends Factor {
   readonly blockLines: number;
   readonly threadLines: number;
   readonly run: number;
   readonly pitch: number;
 }
 
-export function registerScheme(tile: TileConfig, options: RegisterOptions): TiledScheme {
+export function simtKernel(tile: TileConfig, options: SimtOptions): TiledKernel {
   const { blockM, blockN, blockK, threadM, threadN } = tile;
-  return {
+  return tiledKernel({
     name: `tiled_${blockM}x${blockN}x${blockK}_${threadM}x${threadN}`,
     tile,
     order: 'sequential',
     mainLoop: options.stages === 2 ? doubleBuffered : singleBuffered,
-    sharedBytes: (factors) => {
-      const [rows, columns] = sidesOf(tile, factors);
-      return options.stages * blockK * (rows.pitch + columns.pitch) * bytesOf(valueTypeOf(factors.dtype));
-    },
-    multiplier: (k, factors) => registerMultiplier(k, tile, options, factors),
-  };
-}
-
-function sidesOf({ blockM, blockN, threadM, threadN }: TileConfig, { dtype, lhsAlong, rhsAlong }: Factors): Side[] {
-  const widest = MAX_VECTOR_BYTES / bytesOf(valueTypeOf(dtype));
-  const sideOf = (blockLines: number, threadLines: number, along: number): Side => ({
-    blockLines,
-    threadLines,
-    run: runDividing(threadLines, widest),
-    // A loader that reads along depth stores down the tile. One vector of padding sends those stores to other banks.
-    pitch: blockLines + (along === DEPTH ? widest : 0),
+    sharedBytes: (factors) =>
+ sidesOf(tile, factors).reduce((bytes, { dtype, pitch }) => bytes + options.stages * blockK * pitch * bytesOf(valueTypeOf(dtype)), 0),
+    multiplier: (k, factors) => simtMultiplier(k, tile, options, factors),
   });
-  return [sideOf(blockM, threadM, lhsAlong), sideOf(blockN, threadN, rhsAlong)];
 }
 
-function registerMultiplier(
+function sidesOf({ blockM, blockN, threadM, threadN }: TileConfig, { lhs, rhs }: Factors): Side[] {
+  const sideOf = (blockLines: number, threadLines: number, { dtype, along }: Factor): Side => {
+    const widest = MAX_VECTOR_BYTES / bytesOf(valueTypeOf(dtype));
+    // A loader that reads along depth stores down the tile. One vector of padding sends those stores to other banks.
+    const pitch = blockLines + (along === DEPTH ? widest : 0);
+    return { dtype, along, blockLines, threadLines, run: runDividing(threadLines, widest), pitch };
+  };
+  return [sideOf(blockM, threadM, lhs), sideOf(blockN, threadN, rhs)];
+}
+
+function simtMultiplier(
   k: KernelBuilder,
   tile: TileConfig,
-  options: RegisterOptions,
+  options: SimtOptions,
   factors: Factors,
 ): Multiplier {
   const { stages, unrolled, storesWholeVectors } = options;
-  const { dtype, sumType } = factors;
+  const { sumType } = factors;
   const sides = sidesOf(tile, factors);
-  const tiles = sides.map(({ pitch, run }, side): SharedTile => ({
+  const tiles = sides.map(({ dtype, pitch, run }, side): SharedTile => ({
     memory: k.shared(side === 0 ? 'lhsTile' : 'rhsTile', valueTypeOf(dtype), stages * tile.blockK * pitch),
     along: LINE,
     vector: run,

@@ -1,5 +1,5 @@
 // One kernel: printed at once, and compiled when it is first needed.
-import { Compilation, type BufferRange, type Program } from '@warpweft/gpu';
+import { Compilation, type BufferRange, type GpuKernel } from '@warpweft/gpu';
 import type { Grid, KernelDefinition } from '@warpweft/kernel-ir';
 
 import type { MetalSession } from '../driver.js';
@@ -7,7 +7,7 @@ import { functionNameOf, printKernel } from '../msl/print.js';
 import type { Allocation } from './allocator.js';
 import type { Queue } from './queue.js';
 
-export class MetalProgram implements Program<Allocation> {
+export class MetalKernel implements GpuKernel<Allocation> {
   readonly source: string;
   readonly #session: MetalSession;
   readonly #queue: Queue;

@@ -2,8 +2,8 @@
 // float32 fragments. The operands are staged as they lie in memory, since a fragment loads in either orientation.
 // WGSL does not say which thread holds which element of a fragment, so the sums return through shared memory.
 import type { DType } from '@warpweft/dtype';
-import { decodeElement, DEPTH, paddedLayout, range, singleBuffered, type PaddedLayout } from '@warpweft/gpu';
-import type { Factors, Multiplier, SharedTile, Sums, TiledScheme } from '@warpweft/gpu';
+import { decodeElement, DEPTH, paddedLayout, range, singleBuffered, tiledKernel, type PaddedLayout } from '@warpweft/gpu';
+import type { Factor, Factors, Multiplier, SharedTile, Sums, TiledKernel } from '@warpweft/gpu';
 import { bytesOf, constant, type Address, type Fragment, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import type { MatrixInstruction } from './wgsl/matrix-instructions.js';
@@ -35,21 +35,21 @@ const DTYPES: Readonly<Record<Shape['component'], readonly DType[]>> = {
   f32: ['float32', 'float16', 'bfloat16', 'float8_e4m3fn', 'float8_e5m2'],
 };
 
-/** A scheme for each component type that the adapter sums in float32. */
-export function matrixSchemes(configs: readonly MatrixConfig[], subgroupSize: number, hasF16: boolean): TiledScheme[] {
+/** A kernel for each component type that the adapter sums in float32. */
+export function matrixKernels(configs: readonly MatrixConfig[], subgroupSize: number, hasF16: boolean): TiledKernel[] {
   const block = subgroupSize >= 32 ? 64 : 32;
   const threadM = (block * block) / (SUBGROUPS * subgroupSize * THREAD_N);
   const fits = ({ resultComponentType, M, N, K }: MatrixConfig): boolean =>
     resultComponentType === 'f32' && (block / 2) % M === 0 && (block / 2) % N === 0 && BLOCK_K % K === 0;
   return (hasF16 ? (['f16', 'f32'] as const) : (['f32'] as const)).flatMap((component) => {
     const config = configs.find((candidate) => candidate.componentType === component && fits(candidate));
-    return config ? schemeOf({ M: config.M, N: config.N, K: config.K, component, block, threadM }) : [];
+    return config ? kernelOf({ M: config.M, N: config.N, K: config.K, component, block, threadM }) : [];
   });
 }
 
-function schemeOf(shape: Shape): TiledScheme {
+function kernelOf(shape: Shape): TiledKernel {
   const { component, block, threadM } = shape;
-  return {
+  return tiledKernel({
     name: `matrix_${component}_${block}x${block}x${BLOCK_K}`,
     family: `matrix_${component}`,
     tile: { blockM: block, blockN: block, blockK: BLOCK_K, threadM, threadN: THREAD_N },
@@ -57,18 +57,18 @@ function schemeOf(shape: Shape): TiledScheme {
     speedup: 2,
     dtypes: DTYPES[component],
     mainLoop: singleBuffered,
-    sharedBytes: ({ lhsAlong, rhsAlong }) =>
-      (layoutOf(block, lhsAlong).length + layoutOf(block, rhsAlong).length) * bytesOf(component) +
+    sharedBytes: ({ lhs, rhs }) =>
+      (layoutOf(block, lhs.along).length + layoutOf(block, rhs.along).length) * bytesOf(component) +
       block * block * bytesOf('f32'),
     multiplier: (k, factors) => matrixMultiplier(k, shape, factors),
-  };
+  });
 }
 
 function layoutOf(block: number, along: number): PaddedLayout {
   return paddedLayout(block, BLOCK_K, along, PADDING);
 }
 
-function stagedTile(k: KernelBuilder, { component, block }: Shape, dtype: DType, along: number): SharedTile {
+function stagedTile(k: KernelBuilder, { component, block }: Shape, { dtype, along }: Factor): SharedTile {
   const { length, indexOf } = layoutOf(block, along);
   return {
     memory: k.shared('tile', component, length),
@@ -88,9 +88,9 @@ function issue(
   k.native(instruction, outputs, inputs);
 }
 
-function matrixMultiplier(k: KernelBuilder, shape: Shape, { dtype, lhsAlong, rhsAlong }: Factors): Multiplier {
+function matrixMultiplier(k: KernelBuilder, shape: Shape, factors: Factors): Multiplier {
   const { M, N, K, component, block } = shape;
-  const [lhs, rhs] = [lhsAlong, rhsAlong].map((along) => stagedTile(k, shape, dtype, along));
+  const [lhs, rhs] = [factors.lhs, factors.rhs].map((factor) => stagedTile(k, shape, factor));
   const subgroup = k.variable('subgroupId', constant('u32', 0));
   k.native({ name: 'subgroupId' } satisfies MatrixInstruction, [subgroup], []);
   const rows = range(block / 2, M).map((row) => subgroup.div(2).fma(block / 2, row));

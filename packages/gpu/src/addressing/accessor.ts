@@ -40,7 +40,7 @@ function selectCursor(condition: Value, ifTrue: Cursor, ifFalse: Cursor): Cursor
   };
 }
 
-export class Operand {
+export class Accessor {
   readonly memory: GlobalMemory;
   readonly dtype: DType;
   readonly along: number;
