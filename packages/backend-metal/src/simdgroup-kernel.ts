@@ -4,7 +4,16 @@
 // A threadgroup is 4 simdgroups in a 2 × 2 grid, each with a quarter of the tile as 8 × 8 matrices of float32 sums.
 // The operands are staged as float32, since a matrix product has one type throughout, and in the orientation that they
 // have in memory, since a matrix loads either way.
-import { decodeElement, DEPTH, LINE, paddedLayout, range, singleBuffered, tiledKernel, type PaddedLayout } from '@warpweft/gpu';
+import {
+  decodeElement,
+  DEPTH,
+  LINE,
+  paddedLayout,
+  range,
+  singleBuffered,
+  tiledKernel,
+  type PaddedLayout,
+} from '@warpweft/gpu';
 import type { Factor, Factors, LoaderLayout, Multiplier, Accessor, SharedTile, Sums, TiledKernel } from '@warpweft/gpu';
 import { bytesOf, constant } from '@warpweft/kernel-ir';
 import type { Address, Fragment, KernelBuilder, SharedMemory, Value, Variable } from '@warpweft/kernel-ir';

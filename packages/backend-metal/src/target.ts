@@ -44,7 +44,10 @@ export function targetOf({ simdgroupMatrices, maxBufferBytes, maxThreadgroupByte
     threadsToFill: THREADS_TO_FILL,
     // On other GPUs, the size of a simdgroup can differ from one kernel to the next.
     subgroupSize: simdgroupMatrices ? SIMDGROUP_THREADS : undefined,
-    tiledKernels: [...(simdgroupMatrices ? SIMDGROUP_TILES.map(simdgroupKernel) : []), ...PORTABLE_TILES.map(kernelFor)],
+    tiledKernels: [
+      ...(simdgroupMatrices ? SIMDGROUP_TILES.map(simdgroupKernel) : []),
+      ...PORTABLE_TILES.map(kernelFor),
+    ],
     kernelFor,
   };
 }

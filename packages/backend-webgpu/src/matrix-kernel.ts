@@ -2,7 +2,15 @@
 // float32 fragments. The operands are staged as they lie in memory, since a fragment loads in either orientation.
 // WGSL does not say which thread holds which element of a fragment, so the sums return through shared memory.
 import type { DType } from '@warpweft/dtype';
-import { decodeElement, DEPTH, paddedLayout, range, singleBuffered, tiledKernel, type PaddedLayout } from '@warpweft/gpu';
+import {
+  decodeElement,
+  DEPTH,
+  paddedLayout,
+  range,
+  singleBuffered,
+  tiledKernel,
+  type PaddedLayout,
+} from '@warpweft/gpu';
 import type { Factor, Factors, Multiplier, SharedTile, Sums, TiledKernel } from '@warpweft/gpu';
 import { bytesOf, constant, type Address, type Fragment, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 

@@ -53,7 +53,14 @@ export function elementwiseCandidates(descriptor: CopyDescriptor | AddDescriptor
   if (op !== 'copy') checkConvertible(op, from, out.dtype, target);
   const operands = { inputs: inputs.map(({ dtype }) => dtype), outputs: [out.dtype] };
   const name = op === 'cast' ? `cast_${from}_${out.dtype}` : `${op}_${from}`;
-  return [{ name, order: 'sequential', operands, launches: (isAligned) => [launchElementwise(op, shape, inputs, out, isAligned)] }];
+  return [
+    {
+      name,
+      order: 'sequential',
+      operands,
+      launches: (isAligned) => [launchElementwise(op, shape, inputs, out, isAligned)],
+    },
+  ];
 }
 
 function checkConvertible(op: string, from: DType, to: DType, target: GpuTarget): void {

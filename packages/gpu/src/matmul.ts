@@ -35,7 +35,11 @@ export function matmulContraction(descriptor: Omit<MatmulDescriptor, 'op' | 'req
     addend: addend && matrix(SLOTS.addend, addend, [row, column]),
     bias:
       bias &&
-      accessOf({ slot: SLOTS.bias, dtype: bias.dtype, shape: [n], strides: [bias.stride] }, [column], [[], [], [column]]),
+      accessOf(
+        { slot: SLOTS.bias, dtype: bias.dtype, shape: [n], strides: [bias.stride] },
+        [column],
+        [[], [], [column]],
+      ),
     out: matrix(SLOTS.out, out, [row, column]),
     epilogue,
     skipsAbsent: false,

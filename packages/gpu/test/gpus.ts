@@ -40,7 +40,11 @@ function gpuOf(target: GpuTarget, runs: boolean) {
         ready: async () => undefined,
         launch(grid, ranges, packed) {
           if (!kernels.live.has(kernel)) throw new Error(`${definition.name} is launched after its release`);
-          run?.(grid, ranges.map(({ buffer, byteOffset, byteLength }) => buffer.subarray(byteOffset, byteOffset + byteLength)), packed);
+          run?.(
+            grid,
+            ranges.map(({ buffer, byteOffset, byteLength }) => buffer.subarray(byteOffset, byteOffset + byteLength)),
+            packed,
+          );
         },
         release: () => void kernels.live.delete(kernel),
       };

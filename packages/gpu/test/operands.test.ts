@@ -17,12 +17,31 @@ const product = Array.from({ length: m * n }, (_, at) =>
 /** Runs every candidate, and gives their names and results. */
 function runAll(first: DType, second: DType, scalars?: number[]) {
   const { planner } = interpretedGpu();
-  const matrix = (dtype: DType, rowStride: number) => ({ dtype, batchStrides: [], rowStride, columnStride: 1, conjugate: false, constant: false });
+  const matrix = (dtype: DType, rowStride: number) => ({
+    dtype,
+    batchStrides: [],
+    rowStride,
+    columnStride: 1,
+    conjugate: false,
+    constant: false,
+  });
   const [a, b, out] = [matrix(first, k), matrix(second, n), matrix('float32', n)];
   const epilogue = { ...NO_EPILOGUE, alpha: 2, beta: 3 };
   const plan = (sku?: string) => {
     const request = { accumulation: 'fast', maxWorkspaceBytes: Infinity, sku } as const;
-    return planner.plan({ op: 'matmul', batch: [], m, n, k, a, b, out, addend: out, epilogue, request } as MatmulDescriptor);
+    return planner.plan({
+      op: 'matmul',
+      batch: [],
+      m,
+      n,
+      k,
+      a,
+      b,
+      out,
+      addend: out,
+      epilogue,
+      request,
+    } as MatmulDescriptor);
   };
   return plan().candidates.map((sku) => {
     const result = { buffer: encode(Array(m * n).fill(1), 'float32'), offset: 0 };
@@ -39,7 +58,8 @@ test.for<[DType, DType]>([
   ['bfloat16', 'float32'],
 ])('every kernel multiplies %s by %s', (dtypes) => {
   const results = runAll(...dtypes);
-  for (const kind of ['tiled', 'rows', 'splitk', 'direct']) expect(results.map(({ sku }) => sku).join()).toContain(kind);
+  for (const kind of ['tiled', 'rows', 'splitk', 'direct'])
+    expect(results.map(({ sku }) => sku).join()).toContain(kind);
   for (const { sku, values } of results) expect(values, sku).toEqual(product.map((sum) => 2 * sum + 3));
 });
 
@@ -50,7 +70,11 @@ test("a call's scalars replace alpha and beta, once, in every kernel", () => {
 
 test('a new alpha or beta costs no plan and no kernel, and 1 costs no kernel', () => {
   const { device, kernels, plans } = idleGpu();
-  const [matrix, image, weight] = [[64, 64], [1, 4, 8, 8], [4, 4, 1, 1]].map((shape) => device.zeros(shape));
+  const [matrix, image, weight] = [
+    [64, 64],
+    [1, 4, 8, 8],
+    [4, 4, 1, 1],
+  ].map((shape) => device.zeros(shape));
   const step = (alpha: number, beta: number) => {
     matmul(matrix, matrix, { alpha, beta, addend: matrix });
     conv2d(image, weight, { alpha, beta, addend: image });
@@ -63,10 +87,15 @@ test('a new alpha or beta costs no plan and no kernel, and 1 costs no kernel', (
   expect(kernels.loaded).toBe(before[0]);
 });
 
-test.for([0, 40_000, 200_000])('every candidate that a plan lists fits its %i bytes of workspace', (maxWorkspaceBytes) => {
-  const { device } = idleGpu();
-  const problem = { a: device.zeros([64, 65536]), b: device.zeros([65536, 64]), maxWorkspaceBytes };
-  const needs = planMatmul(device, problem).candidates.map((sku) => planMatmul(device, { ...problem, sku }).workspaceBytes);
-  expect(Math.max(...needs)).toBeLessThanOrEqual(maxWorkspaceBytes);
-  expect(Math.max(...needs)).toBeGreaterThanOrEqual(maxWorkspaceBytes / 2);
-});
+test.for([0, 40_000, 200_000])(
+  'every candidate that a plan lists fits its %i bytes of workspace',
+  (maxWorkspaceBytes) => {
+    const { device } = idleGpu();
+    const problem = { a: device.zeros([64, 65536]), b: device.zeros([65536, 64]), maxWorkspaceBytes };
+    const needs = planMatmul(device, problem).candidates.map(
+      (sku) => planMatmul(device, { ...problem, sku }).workspaceBytes,
+    );
+    expect(Math.max(...needs)).toBeLessThanOrEqual(maxWorkspaceBytes);
+    expect(Math.max(...needs)).toBeGreaterThanOrEqual(maxWorkspaceBytes / 2);
+  },
+);

@@ -38,7 +38,10 @@ function candidatesFor([m, n, k]: number[], request: Partial<KernelRequest> = {}
     constant: false,
   }));
   const whole = { accumulation: 'fast', maxWorkspaceBytes: Infinity, ...request } as const;
-  return matmulCandidates({ op: 'matmul', request: whole, batch: [], m, n, k, a, b, out, epilogue: NO_EPILOGUE }, target);
+  return matmulCandidates(
+    { op: 'matmul', request: whole, batch: [], m, n, k, a, b, out, epilogue: NO_EPILOGUE },
+    target,
+  );
 }
 
 describe('the choice of kernel', () => {
@@ -63,9 +66,9 @@ describe('the choice of kernel', () => {
   });
 
   test('keeps to the order and the workspace that the caller allows', () => {
-    expect(
-      new Set(candidatesFor([4, 64, 65536], { accumulation: 'sequential' }).map(({ order }) => order)),
-    ).toEqual(new Set(['sequential']));
+    expect(new Set(candidatesFor([4, 64, 65536], { accumulation: 'sequential' }).map(({ order }) => order))).toEqual(
+      new Set(['sequential']),
+    );
     const needs = candidatesFor([64, 64, 65536], { maxWorkspaceBytes: 100_000 }).map(workspaceBytesOf);
     expect(Math.max(...needs)).toBe(6 * 64 * 64 * 4);
   });
@@ -74,7 +77,9 @@ describe('the choice of kernel', () => {
     expect(() => candidatesFor([9, 9, 9], { tile: { ...tileConfigs.cuda, threadM: 4 } })).toThrow(
       '512 threads in a block, and this device allows 256',
     );
-    expect(() => candidatesFor([9, 9, 9], { tile: tileConfigs.cuda }, 'float64')).toThrow('33024 bytes of shared memory');
+    expect(() => candidatesFor([9, 9, 9], { tile: tileConfigs.cuda }, 'float64')).toThrow(
+      '33024 bytes of shared memory',
+    );
     expect(() => candidatesFor([9, 9, 9], {}, 'int8')).toThrow('it takes float32, float64');
   });
 });

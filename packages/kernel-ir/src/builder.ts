@@ -2,7 +2,7 @@
 // device.
 import { checkName, checkTypeName } from './names.js';
 import type { Address, Builtin, ElementType, Expression, Fragment, Instruction, Local, Memory } from './nodes.js';
-import type { SharedMemory, Statement, ValueType } from './nodes.js';
+import type { NumberType, SharedMemory, Statement, ValueType } from './nodes.js';
 import { bytesOf, loadedType, MAX_VECTOR_BYTES } from './types.js';
 import { coerce, commonType, constant, illFormed, Value, type ValueLike } from './value.js';
 
@@ -65,6 +65,15 @@ export class KernelBuilder {
     const local = this.#local(name, value.type, false);
     this.#statements.push({ kind: 'declare', local, value: node });
     return new Value(local);
+  }
+
+  /** Any number. One that is not finite passes through a variable, since WGSL refuses it in a constant expression. */
+  number(type: NumberType, value: number): Value {
+    if (Number.isFinite(value)) return constant(type, value);
+    const { buffer } = type === 'f32' ? Float32Array.of(value) : Float64Array.of(value);
+    const bits =
+      type === 'f32' ? constant('u32', new Uint32Array(buffer)[0]) : constant('u64', new BigUint64Array(buffer)[0]);
+    return this.let('notFinite', this.variable('bits', bits).reinterpret(type));
   }
 
   variable(name: string, initial: Value): Variable {

@@ -65,18 +65,20 @@ export interface Builtin {
 
 /**
  * - `neg`, `abs`: floats. `not`: booleans. `exp2`: `f32`, to a few units in the last place.
+ * - `sqrt`: floats, rounded correctly where the target can, and otherwise to a few units in the last place.
  * - `convert`: between integers it wraps, extending by the source's sign; to a float it rounds to nearest even; from a
  *   float to an integer it truncates and saturates, NaN giving 0. Never to or from `bool`.
  * - `reinterpret`: the same bits, as another type of the same width.
  * - `fromHalf`: the `f32` that the binary16 in the low bits of a `u32` stands for. `toHalf`: back, to nearest even.
  *   Both keep subnormals.
  */
-export type UnaryOp = 'neg' | 'abs' | 'not' | 'exp2' | 'convert' | 'reinterpret' | 'fromHalf' | 'toHalf';
+export type UnaryOp = 'neg' | 'abs' | 'not' | 'exp2' | 'sqrt' | 'convert' | 'reinterpret' | 'fromHalf' | 'toHalf';
 
 /**
  * Both sides have one type, except that a shift count is a `u32` below the width. Integers wrap. Floats round at each
- * step, and a target that can forbid fusing does. `rem`, `min` and `max` are for integers, and integer `div` and `rem`
- * for unsigned ones. `and`, `or` and `xor` also take booleans. Comparisons with NaN are false, except `ne`.
+ * step, and a target that can forbid fusing does. `rem` and integer `div` are for unsigned integers. `min` and `max`
+ * give NaN if either side is NaN, and of two zeros either. `and`, `or` and `xor` also take booleans. Comparisons with
+ * NaN are false, except `ne`.
  */
 export type BinaryOp =
   | 'add'

@@ -152,6 +152,15 @@ export class Value {
     return this.#unary('exp2', 'f32', this.type === 'f32');
   }
 
+  sqrt(): Value {
+    return this.#unary('sqrt', this.type, isFloat(this.type));
+  }
+
+  /** Looks at the bits of an `f32`, since a shading language may assume that comparisons never meet NaN. */
+  isNaN(): Value {
+    return this.type === 'f32' ? this.reinterpret('u32').and(0x7fffffff).gt(0x7f800000) : this.ne(this);
+  }
+
   fromHalf(): Value {
     return this.#unary('fromHalf', 'f32', this.type === 'u32');
   }

@@ -50,6 +50,7 @@ struct half {
 
 float fabs(float x);
 float exp2(float x);
+float sqrt(float x);
 float fma(float a, float b, float c);
 int min(int a, int b);
 int max(int a, int b);

@@ -69,6 +69,7 @@ half::operator float() const {
 
 float fabs(float x) { return std::fabs(x); }
 float exp2(float x) { return std::exp2(x); }
+float sqrt(float x) { return std::sqrt(x); }
 float fma(float a, float b, float c) { return std::fma(a, b, c); }
 int min(int a, int b) { return std::min(a, b); }
 int max(int a, int b) { return std::max(a, b); }

@@ -131,6 +131,8 @@ export class Expressions {
         return computation(`${op}.${suffixOf(type)}`, source);
       case 'exp2':
         return computation('ex2.approx.f32', source);
+      case 'sqrt':
+        return computation(`sqrt.rn.${type}`, source);
       case 'reinterpret':
         return computation(isWide(type) ? 'mov.b64' : 'mov.b32', source);
       case 'fromHalf':
@@ -159,6 +161,12 @@ export class Expressions {
     const { type } = left;
     const operands = [this.operand(left), this.operand(right)];
     const suffix = suffixOf(type);
+    if (isFloat(type) && (op === 'min' || op === 'max')) {
+      // The instruction passes over a NaN. Its form that does not is only for f32, from sm_80 on.
+      const isNaN = this.#step('bool', `setp.nan.${type}`, ...operands);
+      const notANumber = literalOf({ kind: 'constant', type, value: NaN });
+      return computation(`selp.${type}`, notANumber, this.#step(type, `${op}.${type}`, ...operands), isNaN);
+    }
     switch (op) {
       case 'and':
       case 'or':

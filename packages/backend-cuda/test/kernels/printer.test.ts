@@ -64,6 +64,15 @@ test('NaN becomes the integer 0, which for 64 bits the conversion instruction do
   expect(ptx).toContain('setp.nan.f32');
 });
 
+test('min and max keep a NaN, which their instructions do not', () => {
+  const data = Float32Array.of(NaN, 4, 0, 0);
+  run('f32', data, (k, memory) => {
+    const [unknown, four] = k.load(memory, 0, 2);
+    k.store(memory, 0, [unknown.min(four), four.max(unknown), four.min(k.number('f32', Infinity)), four.sqrt().max(1)]);
+  });
+  expect([...data]).toEqual([NaN, NaN, 4, 2]);
+});
+
 test('narrow elements keep their signs and their neighbours, and stay packed where they only move', () => {
   const data = Int8Array.of(-1, 2, -3, 4, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9);
   const ptx = run('i8', data, (k, memory) => {

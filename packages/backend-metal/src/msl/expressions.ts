@@ -85,7 +85,8 @@ function printUnary({ op, type, operand }: Unary): string {
     case 'abs':
       return call('fabs', operand);
     case 'exp2':
-      return call('exp2', operand);
+    case 'sqrt':
+      return call(op, operand);
     case 'fromHalf':
       return `float(as_type<half>(${call('ushort', operand)}))`;
     case 'toHalf':
@@ -98,7 +99,7 @@ function printUnary({ op, type, operand }: Unary): string {
 }
 
 function printBinary({ op, left, right }: Binary): string {
-  if (op === 'min' || op === 'max') return call(op, left, right);
+  if (op === 'min' || op === 'max') return call(isFloat(left.type) ? `${op}_float` : op, left, right);
   const { type } = left;
   const operator = (type === 'bool' && LOGICAL_OPERATORS[op]) || C_OPERATORS[op];
   if (!isSigned(type) || !OVERFLOWING.includes(op)) return `${printOperand(left)} ${operator} ${printOperand(right)}`;

@@ -1,4 +1,5 @@
-// Functions that printed kernels call. Metal leaves the conversion of a float that an integer cannot hold undefined.
+// Functions that printed kernels call. Metal leaves the conversion of a float that an integer cannot hold undefined,
+// and its min and max pass over a NaN.
 
 interface IntegerRange {
   /** As floats: the least value, and the power of two just above the greatest. */
@@ -22,7 +23,12 @@ const RANGES: Readonly<Record<string, IntegerRange>> = {
 
 /** The definitions of the functions that `code` calls. */
 export function libraryFor(code: string): string[][] {
-  return Object.entries(RANGES)
+  const extrema = Object.entries({ min: '<', max: '>' })
+    .filter(([op]) => code.includes(`${op}_float(`))
+    .map(([op, beats]) => [
+      `static inline float ${op}_float(float a, float b) { return a != a || a ${beats} b ? a : b; }`,
+    ]);
+  const conversions = Object.entries(RANGES)
     .filter(([type]) => code.includes(`saturate_${type}(`))
     .map(([type, { from, below, least, greatest }]) => [
       `static inline ${type} saturate_${type}(float value) {`,
@@ -31,4 +37,5 @@ export function libraryFor(code: string): string[][] {
       `  return value == value ? ${type}(value) : 0;`,
       '}',
     ]);
+  return [...extrema, ...conversions];
 }

@@ -65,6 +65,7 @@ function printUnary({ op, type, operand }: Unary): string {
       return `(!${printExpression(operand)})`;
     case 'abs':
     case 'exp2':
+    case 'sqrt':
       return call(op, operand);
     case 'fromHalf':
       return call('from_half', operand);
@@ -88,7 +89,7 @@ function printConversion(operand: Expression, to: ValueType): string {
 }
 
 function printBinary({ op, left, right }: Binary): string {
-  if (op === 'min' || op === 'max') return call(op, left, right);
+  if (op === 'min' || op === 'max') return call(left.type === 'f32' ? `${op}_f32` : op, left, right);
   const operator = op === 'xor' && left.type === 'bool' ? '!=' : C_OPERATORS[op];
   return `(${printExpression(left)} ${operator} ${printExpression(right)})`;
 }

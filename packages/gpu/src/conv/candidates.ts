@@ -14,5 +14,8 @@ export function convCandidates(descriptor: ConvDescriptor, target: GpuTarget): C
   checkSupported(op, (op === 'conv' ? image : descriptor.features).dtype, target.convDTypes, target);
   if (op === 'convTranspose') checkGatherable(op, descriptor.axes);
   const problem = convContraction(descriptor);
-  return [...depthwiseCandidates(descriptor, operandsOf(problem)), ...contractionCandidates(op, problem, request, target)];
+  return [
+    ...depthwiseCandidates(descriptor, operandsOf(problem)),
+    ...contractionCandidates(op, problem, request, target),
+  ];
 }

@@ -38,7 +38,9 @@ export function depthwiseCandidates(descriptor: ConvDescriptor, operands: Operan
   const fits = kernel <= MAX_LAST_AXIS.kernel && Math.max(stride, dilation) <= MAX_LAST_AXIS.step;
   if (op !== 'conv' || groupChannels !== 1 || groupFeatures > 8 || !fits || request.tile) return [];
   const name = `conv_${image.dtype}_depthwise`;
-  return [{ name, order: 'sequential', operands, launches: (isAligned) => [launchDepthwise(name, descriptor, isAligned)] }];
+  return [
+    { name, order: 'sequential', operands, launches: (isAligned) => [launchDepthwise(name, descriptor, isAligned)] },
+  ];
 }
 
 function launchDepthwise(name: string, descriptor: ConvDescriptor, isAligned: Alignment): Launch {

@@ -4,12 +4,7 @@ import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
 import { rowMajorStrides, sizeOf } from '@warpweft/tensor/internal';
 
-import { accessOf,
-  specOf,
-  type AccessSpec,
-  type Alignment,
-  type StridedTensor,
-} from '../addressing/access.js';
+import { accessOf, specOf, type AccessSpec, type Alignment, type StridedTensor } from '../addressing/access.js';
 import { Counter, countOf } from '../addressing/affine.js';
 import { joinCursors, Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
@@ -110,8 +105,17 @@ function launchCol2im(name: string, descriptor: FoldDescriptor): Launch {
   const sizes = { batch: 1, m: countOf(cells), n: 1 };
   const addend = descriptor.accumulate ? out : undefined;
   const spec: Col2imSpec = {
-    columns: specOf(accessWithoutGaps(columnsOf(descriptor, SOURCE), entry, each(axes, 'gap'), [cells, each(axes, 'term')])),
-    ...epilogueSpecOf({ ...sizes, dtype: out.dtype, out, addend, epilogue: { ...NO_EPILOGUE, beta: 1 }, ignoresScalars: true }),
+    columns: specOf(
+      accessWithoutGaps(columnsOf(descriptor, SOURCE), entry, each(axes, 'gap'), [cells, each(axes, 'term')]),
+    ),
+    ...epilogueSpecOf({
+      ...sizes,
+      dtype: out.dtype,
+      out,
+      addend,
+      epilogue: { ...NO_EPILOGUE, beta: 1 },
+      ignoresScalars: true,
+    }),
   };
   return createLaunch({ name, threads: THREADS, blocks: Math.ceil(sizes.m / THREADS), spec, emit: emitCol2im });
 }

@@ -48,7 +48,11 @@ export function resultOf(
     addend: addend && accessOf(strided(SLOTS.addend, addend, out.shape), coordinates, groups),
     bias:
       bias &&
-      accessOf({ slot: SLOTS.bias, dtype: bias.dtype, shape: [out.shape[1]], strides: [bias.stride] }, [coordinates[1]], groups),
+      accessOf(
+        { slot: SLOTS.bias, dtype: bias.dtype, shape: [out.shape[1]], strides: [bias.stride] },
+        [coordinates[1]],
+        groups,
+      ),
     epilogue,
   };
 }

@@ -1,20 +1,15 @@
 // The activations, from plain arithmetic, so that every target computes them alike and in either float type.
 // No step overflows for a finite argument: a shading language may give anything in place of an infinity.
 import type { Epilogue } from '@warpweft/gemm';
-import { constant, isFloat, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
-
-import { range } from '../addressing/ranges.js';
-import { isNotANumber } from './elements.js';
+import { constant, exp, expm1NearZero, isFloat, polynomial, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 /** Abramowitz and Stegun, formula 7.1.26: erfc(z) ≈ t · P(t) · exp(−z²) within 1.5e-7, where t = 1 / (1 + scale · z). */
 const ERFC = { scale: 0.3275911, polynomial: [0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429] };
-/** ln 2 in two parts, the first so short that its multiples are exact. */
-const LN2 = { high: 0.6931471803691238, low: 1.9082149292705877e-10 };
 
 export function activate(k: KernelBuilder, x: Value, activation: Epilogue['activation'], slope: Value): Value {
   if (activation === 'none') return x;
   const result = applyTo(k, x, activation, slope);
-  return isFloat(x.type) ? isNotANumber(x).select(x, result) : result;
+  return isFloat(x.type) ? x.isNaN().select(x, result) : result;
 }
 
 function applyTo(k: KernelBuilder, x: Value, activation: Exclude<Epilogue['activation'], 'none'>, slope: Value): Value {
@@ -46,36 +41,9 @@ function atMost(x: Value, limit: number): Value {
   return x.gt(limit).select(limit, x);
 }
 
-/** Coefficients from the constant term up. */
-function polynomial(x: Value, coefficients: readonly number[]): Value {
-  const [highest, ...lower] = coefficients.toReversed();
-  return lower.reduce((sum, coefficient) => sum.fma(x, coefficient), constant(x.type, highest));
-}
-
-/** exp(x) − 1 for |x| ≤ ½, by its Taylor series. */
-function expm1NearZero(x: Value): Value {
-  let factorial = 1;
-  const coefficients = range(x.type === 'f32' ? 8 : 15).map((power) => 1 / (factorial *= power + 1));
-  return polynomial(x, coefficients).mul(x);
-}
-
 /** exp(−x) for x ≥ 0. */
 function decay(k: KernelBuilder, x: Value): Value {
-  if (x.type === 'f32') return k.let('decay', atMost(x, 200).mul(-Math.LOG2E).exp2());
-  // exp(−x) = 2⁻ⁿ · exp(n ln 2 − x). The power of two comes in two factors, since it may be subnormal.
-  const bounded = k.let('bounded', atMost(x, 800));
-  const halvings = k.let('halvings', bounded.fma(Math.LOG2E, 0.5).to('u32'));
-  const whole = k.let('whole', halvings.to('f64'));
-  const rest = k.let('rest', whole.fma(LN2.low, whole.fma(LN2.high, bounded.neg())));
-  const halved = (count: Value): Value => constant('u32', 1023).sub(count).to('u64').shl(52).reinterpret('f64');
-  const half = halvings.shr(1);
-  return k.let(
-    'decay',
-    expm1NearZero(rest)
-      .add(1)
-      .mul(halved(half))
-      .mul(halved(halvings.sub(half))),
-  );
+  return x.type === 'f32' ? k.let('decay', atMost(x, 200).mul(-Math.LOG2E).exp2()) : exp(k, x.neg());
 }
 
 function sigmoid(k: KernelBuilder, x: Value): Value {

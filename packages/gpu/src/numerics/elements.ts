@@ -38,11 +38,6 @@ export function valueTypeOf(dtype: DType): NumberType {
   return minifloats[dtype] ? 'f32' : loadedType(ELEMENTS[dtype]);
 }
 
-/** Looks at the bits of an `f32`, since a shading language may assume that comparisons never meet NaN. */
-export function isNotANumber(value: Value): Value {
-  return value.type === 'f32' ? value.reinterpret('u32').and(F32_MAGNITUDE).gt(F32_INFINITY) : value.ne(value);
-}
-
 /** The value of an element that was loaded as `raw`. */
 export function decodeElement(k: KernelBuilder, raw: Value, dtype: DType): Value {
   switch (dtype) {

@@ -1,5 +1,5 @@
 // From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own kernels.
-import type { CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
+import type { Binding, CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import { candidatesOf } from '../operations.js';
 import { DEPTH, LINE } from '../product/contraction.js';
@@ -19,15 +19,12 @@ export interface PlannerOptions {
 }
 
 export class GpuPlanner<Buffer> {
-  readonly #target: GpuTarget;
+  #target: GpuTarget;
   readonly #options: PlannerOptions;
   readonly #kernels: KernelCache<Buffer>;
   readonly #checks: SelfChecks<Buffer>;
 
-  constructor(
-    driver: GpuDriver<Buffer>,
-    options: PlannerOptions,
-  ) {
+  constructor(driver: GpuDriver<Buffer>, options: PlannerOptions) {
     this.#target = driver.target;
     this.#options = options;
     this.#kernels = new KernelCache(driver);
@@ -36,14 +33,16 @@ export class GpuPlanner<Buffer> {
 
   plan(descriptor: Descriptor): Kernel<Buffer> {
     const { sku, maxWorkspaceBytes } = descriptor.request;
-    const candidates = candidatesOf(descriptor, this.#target).filter((each) => workspaceBytesOf(each) <= maxWorkspaceBytes);
+    const candidates = candidatesOf(descriptor, this.#target).filter(
+      (each) => workspaceBytesOf(each) <= maxWorkspaceBytes,
+    );
     const named = candidates.filter(({ name }) => name === sku);
     const chosen = [...named, ...candidates].find((each) => this.#trusts(each)) ?? candidates[candidates.length - 1];
     const runner = new Runner(this.#kernels, chosen);
     const usable = candidates
       .filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe))
       .sort((first, second) => Number(first.isPlainest ?? false) - Number(second.isPlainest ?? false));
-    return {
+    const kernel = {
       name: chosen.name,
       tile: chosen.probe?.kernel.tile,
       order: chosen.order,
@@ -55,8 +54,13 @@ export class GpuPlanner<Buffer> {
         return runner.kernels.map(({ source }) => source).join('\n');
       },
       ready: async () => void (await Promise.all(runner.kernels.map((kernel) => kernel.ready()))),
-      run: (inputs, out, extra) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
+      run: (
+        inputs: readonly (Binding<Buffer> | undefined)[],
+        out: Binding<Buffer>,
+        extra?: { scalars: readonly number[]; outputs?: readonly Binding<Buffer>[] },
+      ) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
     };
+    return kernel;
   }
 
   /** By a kernel, for where the device's own copies need alignment. Each place is a buffer and a byte offset. */
@@ -71,17 +75,17 @@ export class GpuPlanner<Buffer> {
   async checkFamilies(): Promise<void> {
     const { tiledKernels, subgroupSize = 1 } = this.#target;
     const probes: Probe[] = tiledKernels
-      .filter(({ family }, position) => family && position === tiledKernels.findIndex((other) => other.family === family))
-      .map((kernel) => ({ kernel,
-        dtype: kernel.dtypes?.[0] ?? 'float32',
-        lhsAlong: DEPTH,
-        rhsAlong: LINE,
-      }));
+      .filter(
+        ({ family }, position) => family && position === tiledKernels.findIndex((other) => other.family === family),
+      )
+      .map((kernel) => ({ kernel, dtype: kernel.dtypes?.[0] ?? 'float32', lhsAlong: DEPTH, rhsAlong: LINE }));
     if (subgroupSize > 1) {
       const kernel = fewRowsKernel({ rows: 1, along: DEPTH, shuffled: Math.min(subgroupSize, 32) });
       probes.push({ kernel, dtype: 'float32', lhsAlong: DEPTH, rhsAlong: DEPTH });
     }
     for (const probe of probes) await this.#checks.checkAhead(probe);
+    const shufflesFail = probes.some((probe) => probe.kernel.family === 'subgroup' && this.#checks.rulesOut(probe));
+    if (shufflesFail) this.#target = { ...this.#target, subgroupSize: undefined };
   }
 
   /** Releases every compiled kernel. */

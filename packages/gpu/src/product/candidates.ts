@@ -10,7 +10,15 @@ import { roundUp } from '@warpweft/tensor/internal';
 import type { Candidate, Operands } from '../planning/candidate.js';
 import type { GpuTarget } from '../planning/target.js';
 import { obstacleTo } from '../tiled/support.js';
-import { alongColumns, DEPTH, directionOf, hasSkippedTerms, operandsOf, sumDTypeOf, transposed } from './contraction.js';
+import {
+  alongColumns,
+  DEPTH,
+  directionOf,
+  hasSkippedTerms,
+  operandsOf,
+  sumDTypeOf,
+  transposed,
+} from './contraction.js';
 import type { Contraction } from './contraction.js';
 import { directKernel } from './direct.js';
 import { fewRowsKernel, fewRowsSharedSums } from './few-rows.js';
@@ -41,7 +49,8 @@ export function contractionCandidates(
   const byCost = (first: Plan, second: Plan): number => costOf(first, target) - costOf(second, target);
   const toCandidate = (plan: Plan): Candidate => candidateOf(`${op}_${problem.dtype}`, plan, operandsOf(problem));
   const arranged = alongColumns(problem);
-  if (request.tile) return [toCandidate({ kernel: forcedKernel(op, request.tile, arranged, target), problem: arranged })];
+  if (request.tile)
+    return [toCandidate({ kernel: forcedKernel(op, request.tile, arranged, target), problem: arranged })];
 
   const tiled = target.tiledKernels.filter((kernel) => !obstacleTo(kernel, arranged, target));
   const whole = [

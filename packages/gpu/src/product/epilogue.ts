@@ -99,7 +99,12 @@ class PatchView {
   readonly #columns: readonly Place[];
   readonly #loaded = new Map<string, Value[]>();
 
-  constructor(k: KernelBuilder, operand: Accessor, { m, n }: Bound<EpilogueSpec>, { batch, rows, columns, run }: Patch) {
+  constructor(
+    k: KernelBuilder,
+    operand: Accessor,
+    { m, n }: Bound<EpilogueSpec>,
+    { batch, rows, columns, run }: Patch,
+  ) {
     const placesOf = (group: number, indices: readonly Value[], end: Value, from?: Cursor): Place[] =>
       operand.rankOf(group) === 0
         ? [{ cursor: operand.at(group, 0, from) }]

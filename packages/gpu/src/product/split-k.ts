@@ -4,12 +4,7 @@ import { constant, createLaunch, index } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch } from '@warpweft/kernel-ir';
 import { rowMajorStrides } from '@warpweft/tensor/internal';
 
-import { accessOf,
-  specOf,
-  type Access,
-  type AccessSpec,
-  type Alignment,
-} from '../addressing/access.js';
+import { accessOf, specOf, type Access, type AccessSpec, type Alignment } from '../addressing/access.js';
 import { Counter } from '../addressing/affine.js';
 import { NO_EPILOGUE, SLOTS, sumDTypeOf, type Contraction } from './contraction.js';
 import { epilogueSpecOf, storeSum, type EpilogueSpec } from './epilogue.js';
@@ -43,7 +38,14 @@ export function launchSplit(
   split: Split,
 ): Launch[] {
   const out = workspaceOf(problem, split);
-  const slices: Contraction = { ...problem, out, addend: undefined, bias: undefined, epilogue: NO_EPILOGUE, ignoresScalars: true };
+  const slices: Contraction = {
+    ...problem,
+    out,
+    addend: undefined,
+    bias: undefined,
+    epilogue: NO_EPILOGUE,
+    ignoresScalars: true,
+  };
   const outputs = problem.batch * problem.m * problem.n;
   const spec: ReduceSpec = {
     partials: specOf(out).data,

@@ -32,7 +32,11 @@ export class Runner<Buffer> {
     return this.#stepsFor([]).map((step) => this.#kernels.get(step.launch));
   }
 
-  run(inputs: readonly (Binding<Buffer> | undefined)[], outputs: readonly Binding<Buffer>[], scalars?: readonly number[]): void {
+  run(
+    inputs: readonly (Binding<Buffer> | undefined)[],
+    outputs: readonly Binding<Buffer>[],
+    scalars?: readonly number[],
+  ): void {
     const { driver } = this.#kernels;
     const { operands } = this.#candidate;
     const startOf = (binding: Binding<Buffer> | undefined, dtype: DType | undefined): Start<Buffer> | undefined =>
@@ -41,7 +45,9 @@ export class Runner<Buffer> {
       ...operands.inputs.map((dtype, input) => startOf(inputs[input], dtype)),
       ...operands.outputs.map((dtype, output) => startOf(outputs[output], dtype)),
     ];
-    const steps = this.#stepsFor(starts.flatMap((start, slot) => (start && start.byteOffset % MAX_VECTOR_BYTES !== 0 ? slot : [])));
+    const steps = this.#stepsFor(
+      starts.flatMap((start, slot) => (start && start.byteOffset % MAX_VECTOR_BYTES !== 0 ? slot : [])),
+    );
     const lent: Buffer[] = [];
     try {
       for (const { dtype, length } of operands.temporaries ?? []) {

@@ -37,7 +37,10 @@ export function simtKernel(tile: TileConfig, options: SimtOptions): TiledKernel 
     order: 'sequential',
     mainLoop: options.stages === 2 ? doubleBuffered : singleBuffered,
     sharedBytes: (factors) =>
- sidesOf(tile, factors).reduce((bytes, { dtype, pitch }) => bytes + options.stages * blockK * pitch * bytesOf(valueTypeOf(dtype)), 0),
+      sidesOf(tile, factors).reduce(
+        (bytes, { dtype, pitch }) => bytes + options.stages * blockK * pitch * bytesOf(valueTypeOf(dtype)),
+        0,
+      ),
     multiplier: (k, factors) => simtMultiplier(k, tile, options, factors),
   });
 }
@@ -52,12 +55,7 @@ function sidesOf({ blockM, blockN, threadM, threadN }: TileConfig, { lhs, rhs }:
   return [sideOf(blockM, threadM, lhs), sideOf(blockN, threadN, rhs)];
 }
 
-function simtMultiplier(
-  k: KernelBuilder,
-  tile: TileConfig,
-  options: SimtOptions,
-  factors: Factors,
-): Multiplier {
+function simtMultiplier(k: KernelBuilder, tile: TileConfig, options: SimtOptions, factors: Factors): Multiplier {
   const { stages, unrolled, storesWholeVectors } = options;
   const { sumType } = factors;
   const sides = sidesOf(tile, factors);

@@ -8,7 +8,6 @@ import { roundUp } from '@warpweft/tensor/internal';
 import type { Access } from '../addressing/access.js';
 import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
-import { isNotANumber } from '../numerics/elements.js';
 import { DEPTH } from '../product/contraction.js';
 import { directSum } from '../product/direct.js';
 import { storeSum, storeSums } from '../product/epilogue.js';
@@ -71,7 +70,7 @@ function emitTiled(k: KernelBuilder, spec: Bound<ProductSpec>, parts: TiledParts
 
   const sums = multiplier.finish();
   k.when(
-    spec.hasSkippedTerms ? isNotANumber(k.let('total', totalOf(sums))) : constant('bool', 0),
+    spec.hasSkippedTerms ? k.let('total', totalOf(sums)).isNaN() : constant('bool', 0),
     () => recompute(k, spec, work, corner, sums),
     () => store(k, spec, work, corner, sums),
   );

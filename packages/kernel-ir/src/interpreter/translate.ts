@@ -106,6 +106,8 @@ function unaryOf({ op, type, operand }: Unary): string {
       return `(1 - ${value})`;
     case 'exp2':
       return `Math.fround(2 ** ${value})`;
+    case 'sqrt':
+      return wrapped(type, `Math.sqrt(${value})`);
     case 'fromHalf':
     case 'toHalf':
       return `arithmetic.${op}(${value})`;
@@ -128,7 +130,7 @@ function binaryOf({ op, type, left, right }: Binary): string {
   switch (op) {
     case 'min':
     case 'max':
-      return `arithmetic.${op}(${a}, ${b})`;
+      return `${isFloat(type) ? 'Math' : 'arithmetic'}.${op}(${a}, ${b})`;
     case 'lt':
     case 'le':
     case 'eq':
