@@ -34,26 +34,36 @@ export function only(cases, patterns) {
 /** For patterns whose only purpose is to save time. */
 export const unlessFull = (patterns) => (isFull ? [] : patterns);
 
-/** Kernels of one family differ only in their tiles, as `matmul_int8_tiled_64x64x8_8x8` and `…_32x32x16_4x4` do. */
-const familyOf = (name) => name.replace(/_\d+(x\d+)+/g, '');
+/** By its name, `matmul_int8_tiled_64x64x8_8x8_splitk` is of the families `matmul tiled` and `matmul splitk`, and two more. */
+function familiesOf(name) {
+  const [operation, ...words] = withoutTiles(name).replace(/\d/g, '').split('_');
+  return [operation, ...words.map((word) => `${operation} ${word}`)];
+}
 
-/** Notes the families that the instances of a backend offer and run. While `thins` is set, they offer one kernel of each. */
-function watchFamilies(Backend) {
-  const [offered, ran] = [new Map(), new Set()];
-  const watch = { offered, ran, thins: false };
+const withoutTiles = (name) => name.replace(/_\d+(x\d+)+/g, '');
+
+/**
+ * Notes the kernels that the instances of a backend offer and run. While `thins` is set, of kernels that differ only in
+ * their tiles they offer one.
+ */
+function watchKernels(Backend) {
+  const watch = { offered: new Set(), ran: new Set(), thins: false };
+  const standIns = new Map();
   const { plan } = Backend.prototype;
   Backend.prototype.plan = function (...request) {
     const kernel = plan.apply(this, request);
     const { name, candidates, run } = kernel;
-    for (const family of candidates.map(familyOf)) {
-      // The families take turns at the tiles, so that each tile runs in some.
-      const members = candidates.filter((other) => familyOf(other) === family);
-      if (!offered.has(family)) offered.set(family, members[offered.size % members.length]);
+    for (const candidate of candidates) {
+      watch.offered.add(candidate);
+      const stem = withoutTiles(candidate);
+      const alike = candidates.filter((other) => withoutTiles(other) === stem);
+      // The tiles take turns, so that each runs in some dtype or operation.
+      if (!standIns.has(stem)) standIns.set(stem, alike[standIns.size % alike.length]);
     }
-    const isKept = (other) => !watch.thins || other === name || other === offered.get(familyOf(other));
+    const isKept = (other) => !watch.thins || other === name || other === standIns.get(withoutTiles(other));
     return Object.defineProperties(kernel, {
       candidates: { get: () => candidates.filter(isKept) },
-      run: { value: (...operands) => (ran.add(familyOf(name)), run.apply(kernel, operands)) },
+      run: { value: (...operands) => (watch.ran.add(name), run.apply(kernel, operands)) },
     });
   };
   return watch;
@@ -63,11 +73,11 @@ function watchFamilies(Backend) {
  * A GPU backend's cases, to be run in order, where `casesAt(effort)` lists them. The last fails unless a kernel has run
  * of every family that any plan offered, so a new operation or kernel needs no entry anywhere.
  *
- * Both tiers run every case of `'smoke'` effort. The full one adds those that only `'light'` has. These force one kernel
- * of each family, and where `compilesSlowly` is set, so does the whole of the default tier.
+ * Both tiers run every case of `'smoke'` effort. The full one adds those that only `'light'` has. These force one tile
+ * of each kernel, and where `compilesSlowly` is set, so does the whole of the default tier.
  */
 export function gpuCases(Backend, casesAt, { compilesSlowly = false } = {}) {
-  const watch = watchFamilies(Backend);
+  const watch = watchKernels(Backend);
   const thinning =
     (thins) =>
     ({ name, run }) => ({ name, run: (device) => ((watch.thins = thins), run(device)) });
@@ -75,7 +85,8 @@ export function gpuCases(Backend, casesAt, { compilesSlowly = false } = {}) {
   const added = isFull ? casesAt('light').filter(({ name }) => !smoke.some((one) => one.name === name)) : [];
   async function checkFamilies() {
     assert.ok(watch.ran.size > 0, 'no kernel has run');
-    const idle = [...watch.offered.keys()].filter((family) => !watch.ran.has(family));
+    const [offered, ran] = [watch.offered, watch.ran].map((names) => new Set([...names].flatMap(familiesOf)));
+    const idle = [...offered].filter((family) => !ran.has(family));
     assert.ok(idle.length === 0, `no case ran a kernel of ${idle.join(', ')}`);
   }
   return [

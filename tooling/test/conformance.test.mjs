@@ -61,7 +61,7 @@ describe('gpuCases', () => {
   ])('with WARPWEFT_FULL=%j and %j', async (full, options, ran) => expect(await runSuite(full, options)).toEqual(ran));
 
   test('fails if a family is offered and never runs', async () => {
-    await expect(runSuite('', {}, (candidates) => candidates.slice(0, -1))).rejects.toThrow(/of tiled_splitk$/);
+    await expect(runSuite('', {}, (candidates) => candidates.slice(0, -1))).rejects.toThrow(/of tiled splitk$/);
     await expect(runSuite('', {}, () => [])).rejects.toThrow('no kernel has run');
   });
 });
