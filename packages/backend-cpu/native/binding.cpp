@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 #include <system_error>
+#include <unordered_map>
 #include <utility>
 
 #include "core/description.h"
@@ -88,7 +89,23 @@ class Session {
     if (onReached_) onReached_.Release();
     programs_.clear();
     engine_.reset();
+    handles_.clear();
   }
+
+  Index weakHandle(Napi::Value target) {
+    engine();
+    require(target.IsObject(), "expected an object");
+    handles_.emplace(++lastHandle_, Napi::Weak(target.As<Napi::Object>()));
+    return lastHandle_;
+  }
+
+  Napi::Value deref(Index handle) const {
+    const auto found = handles_.find(handle);
+    const Napi::Object target = found == handles_.end() ? Napi::Object() : found->second.Value();
+    return target.IsEmpty() ? env_.Undefined() : Napi::Value(env_, target);
+  }
+
+  void dropHandle(Index handle) { handles_.erase(handle); }
 
   Engine& engine() const {
     if (!engine_) fail(env_, "DISPOSED", "the engine is closed");
@@ -131,9 +148,9 @@ class Session {
     runner.run(*program, operands);
   }
 
-  // While a ticket is watched, the process stays alive for it.
-  bool watch(Index ticket) {
-    const bool isPending = queue().watch(ticket);
+  // While a fence is watched, the process stays alive for it.
+  bool watch(Index fence) {
+    const bool isPending = queue().watch(fence);
     isPending ? onReached_.Ref(env_) : onReached_.Unref(env_);
     return isPending;
   }
@@ -146,6 +163,8 @@ class Session {
   std::vector<std::shared_ptr<const Program>> programs_;
   Napi::ThreadSafeFunction onReached_;
   std::unique_ptr<Queue> queue_;
+  std::unordered_map<Index, Napi::ObjectReference> handles_;
+  Index lastHandle_ = 0;
   bool isHooked_ = false;
 };
 
@@ -173,6 +192,16 @@ Napi::Function runFunction(Napi::Env env, const std::shared_ptr<Session>& sessio
   return function;
 }
 
+// Detaching frees the memory, which the C library may then keep. Its pages go back to the system either way.
+void discard(Napi::Env env, Napi::Value view) {
+  const Bytes bytes = toBytes(env, view);
+  napi_value buffer = nullptr;
+  napi_get_typedarray_info(env, view, nullptr, nullptr, nullptr, &buffer, nullptr);
+  require(Napi::Value(env, buffer).IsArrayBuffer(), "expected memory that is not shared");
+  discardPages(bytes.data, bytes.count);
+  napi_detach_arraybuffer(env, buffer);
+}
+
 Napi::Value open(const Napi::CallbackInfo& arguments) {
   using Info = const Napi::CallbackInfo&;
   Napi::Env env = arguments.Env();
@@ -188,15 +217,22 @@ Napi::Value open(const Napi::CallbackInfo& arguments) {
             name));
   };
   const auto number = [](Info info, auto value) { return Napi::Number::New(info.Env(), static_cast<double>(value)); };
-  const auto ticket = [](Info info) { return toIndex(info.Env(), info[0], 0, kMaxIndex); };
+  const auto index = [](Info info) { return toIndex(info.Env(), info[0], 0, kMaxIndex); };
   engine.Set("description", describe(session->engine().kernels()));
   engine.Set("run", runFunction(env, session));
   define("load", [=](Session& self, Info info) { return number(info, self.load(info)); });
   define("done", [=](Session& self, Info info) { return number(info, self.queue().done()); });
   define("takeFailure", [=](Session& self, Info info) { return number(info, self.queue().takeFailure()); });
-  define("wait", [=](Session& self, Info info) { self.queue().wait(ticket(info)); });
-  define("watch", [=](Session& self, Info info) { return Napi::Boolean::New(info.Env(), self.watch(ticket(info))); });
-  define("close", [](Session& self, Info) { self.close(); });
+  define("wait", [=](Session& self, Info info) { self.queue().wait(index(info)); });
+  define("watch", [=](Session& self, Info info) { return Napi::Boolean::New(info.Env(), self.watch(index(info))); });
+  define("weakHandle", [=](Session& self, Info info) { return number(info, self.weakHandle(info[0])); });
+  define("deref", [=](Session& self, Info info) { return self.deref(index(info)); });
+  define("dropHandle", [=](Session& self, Info info) { self.dropHandle(index(info)); });
+  define("discard", [](Session&, Info info) { discard(info.Env(), info[0]); });
+  define("close", [](Session& self, Info) {
+    self.close();
+    trimHeap();
+  });
   return engine;
 }
 

@@ -5,13 +5,19 @@ import type { Backend, Binding, Descriptor, Kernel } from '@warpweft/tensor/back
 import { DerivedCopies } from './derived.js';
 import type { CpuInfo, Engine, Program } from './engine.js';
 import { candidatesFor } from './plan/candidates.js';
-import type { Candidate, Recipe } from './plan/recipe.js';
+import type { Candidate, Derived, Recipe } from './plan/recipe.js';
+import { plainestRecipe, unpackedTwin } from './unpacked.js';
 
 type Runner<Memory> = Pick<Kernel<Memory>, 'run' | 'workspaceBytes'>;
+type Unlisted<Memory> = Omit<Kernel<Memory>, 'candidates'>;
 
-export function createBackend<Memory extends object>(engine: Engine<Memory>): Backend<Memory, CpuInfo> {
-  const copies = new DerivedCopies(engine);
-  engine.onQueuedFailure?.(() => copies.releaseAll());
+export function createBackend<Memory extends object>(
+  engine: Engine<Memory>,
+  maxDerivedBytes?: number,
+): Backend<Memory, CpuInfo> & { derivedBytes(): number } {
+  const copies = new DerivedCopies(engine, maxDerivedBytes);
+  engine.onShortage((byteLength) => copies.giveWay(byteLength));
+  engine.onQueuedFailure?.(() => copies.giveWay(Infinity));
   let ones: Binding<Memory> | undefined;
 
   function onesBinding(): Binding<Memory> {
@@ -22,79 +28,123 @@ export function createBackend<Memory extends object>(engine: Engine<Memory>): Ba
     return (ones = { buffer, offset: 0 });
   }
 
-  function compile({ jobs, derived, takesOnes }: Recipe): Runner<Memory> {
-    const main = sequence(jobs.map((job) => engine.compile(job)));
+  function compileJobs({ jobs }: Pick<Recipe, 'jobs'>): Program<Memory> {
+    return sequence(jobs.map((job) => engine.compile(job)));
+  }
+
+  /** A recipe that keeps nothing: its copy, if it has one, is workspace. `lastResort` needs no such copy. */
+  function compile(recipe: Recipe, lastResort?: () => Recipe): Runner<Memory> {
+    const { derived, takesOnes } = recipe;
+    const main = compileJobs(recipe);
     if (takesOnes) return { ...main, run: ([first, , ...rest], out) => main.run([first, onesBinding(), ...rest], out) };
     if (!derived) return main;
 
-    const derive = sequence(derived.jobs.map((job) => engine.compile(job)));
-    const workspaceBytes = Math.max(main.workspaceBytes, derive.workspaceBytes);
-    if (derived.isConstant) {
-      const derivation = { key: JSON.stringify(derived.jobs), byteLength: derived.byteLength };
-      const index = derived.source === 'first' ? 0 : 1;
-      return {
-        workspaceBytes,
-        run(inputs, out) {
-          const source = inputs[index] as Binding<Memory>;
-          main.run(
-            inputs,
-            out,
-            copies.obtain(source, derivation, (memory) => derive.run(inputs, out, memory)),
-          );
-        },
-      };
-    }
+    const derive = compileJobs(derived);
+    let standIn: Runner<Memory> | undefined;
     return {
-      workspaceBytes: workspaceBytes + derived.byteLength,
+      workspaceBytes: Math.max(main.workspaceBytes, derive.workspaceBytes) + derived.byteLength,
       run(inputs, out) {
-        const memory = engine.allocate(derived.byteLength, false);
+        let memory;
         try {
+          memory = engine.allocate(derived.byteLength, false);
           derive.run(inputs, out, memory);
-          main.run(inputs, out, memory);
+          return main.run(inputs, out, memory);
+        } catch (error) {
+          if (!lastResort || !isOutOfMemory(error) || (memory && recipe.jobs.length > 1)) throw error;
         } finally {
-          engine.free(memory);
+          if (memory) engine.free(memory);
         }
+        (standIn ??= compile(lastResort())).run(inputs, out);
       },
     };
+  }
+
+  /** A recipe that keeps the copy of a constant. Any run may have to be `unpacked`, so that one's workspace counts. */
+  function compileKeeping(recipe: Recipe, derived: Derived, unpacked: Runner<Memory>): Runner<Memory> {
+    const [main, derive] = [compileJobs(recipe), compileJobs(derived)];
+    const derivation = { key: JSON.stringify(derived.jobs), byteLength: derived.byteLength };
+    const index = derived.source === 'first' ? 0 : 1;
+    return {
+      workspaceBytes: Math.max(main.workspaceBytes, derive.workspaceBytes, unpacked.workspaceBytes),
+      run(inputs, out) {
+        try {
+          const source = inputs[index] as Binding<Memory>;
+          copies.inUse = copies.obtain(source, derivation, (memory) => derive.run(inputs, out, memory));
+          if (copies.inUse) return main.run(inputs, out, copies.inUse);
+        } catch (error) {
+          // A job that gets no workspace has written nothing, but one before it may have overwritten the addend.
+          if (!isOutOfMemory(error) || (copies.inUse && recipe.jobs.length > 1)) throw error;
+        } finally {
+          copies.inUse = undefined;
+        }
+        unpacked.run(inputs, out);
+      },
+    };
+  }
+
+  function kernelOf(descriptor: Descriptor, candidate: Candidate, isCompact: boolean): Unlisted<Memory> {
+    const { name, order, exactFma } = candidate;
+    const recipe = candidate.recipe(isCompact);
+    const about = { name, order, exactFma, tile: recipe.tile };
+    if (!recipe.derived?.isConstant) return { ...about, ...compile(recipe) };
+    const twin = unpackedTwin(descriptor, engine.machine, { name, isCompact, recipe });
+    const unpacked = compile(twin, () => plainestRecipe(descriptor, engine.machine));
+    return { ...about, ...compileKeeping(recipe, recipe.derived, unpacked) };
+  }
+
+  /** The candidate's fastest kernel within the workspace limit, or else its smallest. */
+  function fit(descriptor: Descriptor, candidate: Candidate): Unlisted<Memory> {
+    const fastest = kernelOf(descriptor, candidate, false);
+    if (fastest.workspaceBytes <= descriptor.request.maxWorkspaceBytes) return fastest;
+    return smaller(fastest, kernelOf(descriptor, candidate, true));
   }
 
   function plan(descriptor: Descriptor): Kernel<Memory> {
     const { sku, maxWorkspaceBytes } = descriptor.request;
     const candidates = candidatesFor(descriptor, engine.machine);
-    const names = candidates.map(({ name }) => name);
-    const named = candidates.filter(({ name }) => name === sku);
-    const attempt = (candidate: Candidate, isCompact: boolean): Kernel<Memory> => {
-      const recipe = candidate.recipe(isCompact);
-      const { name, order, exactFma } = candidate;
-      return { name, order, exactFma, tile: recipe.tile, candidates: names, ...compile(recipe) };
-    };
-
-    // Where nothing meets the request, the device says so: it is given the kernel that comes closest.
-    let smallest: Kernel<Memory> | undefined;
-    for (const candidate of named.length > 0 ? named : candidates) {
-      for (const isCompact of [false, true]) {
-        const kernel = attempt(candidate, isCompact);
-        if (kernel.workspaceBytes <= maxWorkspaceBytes) return kernel;
-        if (!smallest || kernel.workspaceBytes < smallest.workspaceBytes) smallest = kernel;
-      }
-    }
-    if (!smallest)
+    if (candidates.length === 0)
       throw new WarpweftError('UNSUPPORTED_DTYPE', `${descriptor.op}: this engine has no kernel for the dtype`);
-    return smallest;
+    const named = candidates.find(({ name }) => name === sku);
+    if (maxWorkspaceBytes === Infinity)
+      return { ...fit(descriptor, named ?? candidates[0]), candidates: candidates.map(({ name }) => name) };
+
+    const kernels = candidates.flatMap((candidate) => {
+      try {
+        return [fit(descriptor, candidate)];
+      } catch (error) {
+        // That some other candidate is beyond the engine's limits is no reason to refuse the call.
+        const isBeyondLimits = error instanceof WarpweftError && error.code === 'LIMIT_EXCEEDED';
+        if (!isBeyondLimits || candidate === (named ?? candidates[0])) throw error;
+        return [];
+      }
+    });
+    const allowed = kernels.filter(({ workspaceBytes }) => workspaceBytes <= maxWorkspaceBytes);
+    // Where nothing meets the request, the device says so: it is given the kernel that comes closest.
+    const chosen = kernels.find(({ name }) => name === sku) ?? allowed.at(0) ?? kernels.reduce(smaller);
+    return { ...chosen, candidates: allowed.map(({ name }) => name) };
   }
 
   return {
     ...engine,
     plan,
+    derivedBytes: () => copies.bytes,
     free(memory) {
       copies.release(memory);
       engine.free(memory);
     },
-    async close() {
-      copies.releaseAll();
-      await engine.close?.();
+    close() {
+      copies.giveWay(Infinity);
+      return engine.close();
     },
   };
+}
+
+function isOutOfMemory(error: unknown): boolean {
+  return error instanceof WarpweftError && error.code === 'OUT_OF_MEMORY';
+}
+
+function smaller<T extends { readonly workspaceBytes: number }>(one: T, other: T): T {
+  return other.workspaceBytes < one.workspaceBytes ? other : one;
 }
 
 function sequence<Memory>(programs: readonly Program<Memory>[]): Program<Memory> {

@@ -24,14 +24,18 @@ async function openEngine(options: CpuOptions): Promise<Engine> {
 
 /** Opens the processor as a device. */
 export async function cpu(options?: CpuOptions): Promise<CpuDevice> {
-  const given = checkOptions('cpu', options, ['threads', 'engine', 'isa', 'background']);
+  const given = checkOptions('cpu', options, ['threads', 'engine', 'isa', 'background', 'maxDerivedBytes']);
   const engine =
     given.engine === undefined ? undefined : checkChoice('cpu', 'engine', given.engine, ['native', 'wasm']);
   const threads = given.threads === undefined ? undefined : checkInteger('cpu', 'threads', given.threads, 1);
   const isa = given.isa === undefined ? undefined : checkChoice('cpu', 'isa', given.isa, ISAS);
   const background = checkFlag('cpu', 'background', given.background);
+  const maxDerivedBytes =
+    given.maxDerivedBytes === undefined || given.maxDerivedBytes === Infinity
+      ? given.maxDerivedBytes
+      : checkInteger('cpu', 'maxDerivedBytes', given.maxDerivedBytes, 0);
   if (threads !== undefined && threads > MAX_THREADS) {
     throw new WarpweftError('LIMIT_EXCEEDED', `cpu: threads is ${threads}; the limit is ${MAX_THREADS}`);
   }
-  return new CpuDevice(await openEngine({ engine, threads, isa, background }));
+  return new CpuDevice(await openEngine({ engine, threads, isa, background }), maxDerivedBytes);
 }

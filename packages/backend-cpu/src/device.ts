@@ -23,8 +23,8 @@ export class CpuDevice extends Device<CpuInfo> {
   readonly #engine: Engine;
 
   /** @internal */
-  constructor(engine: Engine) {
-    super(createBackend(engine));
+  constructor(engine: Engine, maxDerivedBytes?: number) {
+    super(createBackend(engine, maxDerivedBytes));
     this.#engine = engine;
   }
 
@@ -37,13 +37,13 @@ export class CpuDevice extends Device<CpuInfo> {
     if (typeof use !== 'function') throw invalidArgument('access', `expected a function, got ${show(use)}`);
     if (conjugate)
       throw invalidArgument('access', 'the storage of a conj() view does not hold its values; copy() it first');
-    const bytes = this.#engine.lend(buffer as object);
+    const bytes = this.#engine.beginAccess(buffer as object);
     const Stored = storageArrayOf(tensor.dtype);
     const array = new Stored(bytes.buffer, bytes.byteOffset, Math.floor(bytes.length / Stored.BYTES_PER_ELEMENT));
     try {
       return use(array as StorageOf<D>, { offset, strides: tensor.strides });
     } finally {
-      this.#engine.endLoan?.();
+      this.#engine.endAccess();
     }
   }
 }

@@ -15,6 +15,8 @@ export interface CpuOptions {
   isa?: Isa;
   /** Computes on the device's own threads, so that calls return at once. */
   background?: boolean;
+  /** Caps the packed and transformed copies of constants. By default, there is room for one packed copy of each. */
+  maxDerivedBytes?: number;
 }
 
 export interface CpuInfo extends DeviceInfo {
@@ -47,15 +49,30 @@ export interface Program<Memory> {
   run(inputs: readonly (Binding<Memory> | undefined)[], out: Binding<Memory>, derived?: Memory): void;
 }
 
+/** A set that does not keep its members from a collector that frees the engine's memory. */
+export interface Registry<T> extends Iterable<T> {
+  add(item: T): void;
+  delete(item: T): void;
+}
+
+/** Frees about so many bytes that are only a cache. False if there was nothing to free. */
+export type GiveWay = (byteLength: number) => boolean;
+
 /** A backend, but for the planning. */
 export interface Engine<Memory extends object = object> extends Omit<Backend<Memory, CpuInfo>, 'plan'> {
   readonly machine: Machine;
   compile(job: Job): Program<Memory>;
   byteLengthOf(memory: Memory): number;
-  /** Waits for the queued work, and gives the memory itself. */
-  lend(memory: Memory): Uint8Array;
-  /** Follows each `lend`, once the borrower is done. */
-  endLoan?(): void;
+  /** For a cache: memory that nothing has to give way for, and that leaves as much again. */
+  allocateSpare(byteLength: number): Memory | undefined;
+  createRegistry<T extends object>(): Registry<T>;
+  /** Asks to be called before an allocation fails, whether of a tensor or of workspace. */
+  onShortage(giveWay: GiveWay): void;
+  downloadSync(memory: Memory, byteOffset: number, byteLength: number): Uint8Array;
+  /** Waits for the queued work, and gives the memory itself. Until `endAccess`, nothing stays queued. */
+  beginAccess(memory: Memory): Uint8Array;
+  endAccess(): void;
+  close(): Promise<void>;
   /** Asks to be told when queued work has failed, and so may have left its results unwritten. */
   onQueuedFailure?(listener: () => void): void;
 }

@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
 import { cpu, type CpuDevice } from '../dist/index.js';
-import { bytesPerLap } from '../dist/native/tickets.js';
+import { bytesPerWindow } from '../dist/native/queue.js';
 import { collectGarbage, deviceWith, expectCollected, gatedDevice, watchedDevice } from './support/spy.js';
 
 const square = (device: CpuDevice) => device.tensor([1, 2, 3, 4], { shape: [2, 2] });
@@ -111,7 +111,7 @@ describe('a caller that runs far ahead is held back', () => {
       matmul(a, a);
       device.zeros([CHUNK_BYTES], { dtype: 'uint8' });
     }
-    expect(Math.abs(allocated - 2 * bytesPerLap())).toBeLessThanOrEqual(2 * CHUNK_BYTES);
+    expect(Math.abs(allocated - 2 * bytesPerWindow())).toBeLessThanOrEqual(2 * CHUNK_BYTES);
   });
 });
 

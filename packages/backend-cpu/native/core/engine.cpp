@@ -7,6 +7,10 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
+#endif
+#ifdef __GLIBC__
+#include <malloc.h>
 #endif
 
 namespace warpweft {
@@ -29,6 +33,21 @@ void adviseHugePages([[maybe_unused]] std::byte* memory, [[maybe_unused]] Index 
   const Index skipped = paddingTo(memory, kHugePageBytes);
   const Index pages = (bytes - skipped) / kHugePageBytes;
   if (pages > 0) madvise(memory + skipped, static_cast<std::size_t>(pages * kHugePageBytes), MADV_HUGEPAGE);
+#endif
+}
+
+void discardPages([[maybe_unused]] std::byte* memory, [[maybe_unused]] Index bytes) {
+#ifdef __linux__
+  const Index pageBytes = sysconf(_SC_PAGESIZE);
+  const Index skipped = paddingTo(memory, pageBytes);
+  const Index pages = (bytes - skipped) / pageBytes;
+  if (pages > 0) madvise(memory + skipped, static_cast<std::size_t>(pages * pageBytes), MADV_DONTNEED);
+#endif
+}
+
+void trimHeap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
 #endif
 }
 

@@ -58,4 +58,10 @@ Index paddingTo(const std::byte* address, Index alignment);
 // Asks for huge pages, where the system gives them on request. They spare the TLB, and most page faults.
 void adviseHugePages(std::byte* memory, Index bytes);
 
+// Gives the system back the whole pages of memory that is about to be freed, whose contents are then lost.
+void discardPages(std::byte* memory, Index bytes);
+
+// Gives the system back what the C library has kept of freed memory.
+void trimHeap();
+
 }  // namespace warpweft

@@ -25,15 +25,15 @@ void Queue::submit(std::shared_ptr<const Program> program, const Operands& opera
   submitted_.notify_one();
 }
 
-void Queue::wait(Index ticket) {
+void Queue::wait(Index fence) {
   std::unique_lock<std::mutex> lock(mutex_);
-  finished_.wait(lock, [&] { return done_ >= ticket || entries_.empty(); });
+  finished_.wait(lock, [&] { return done_ >= fence || entries_.empty(); });
 }
 
-bool Queue::watch(Index ticket) {
+bool Queue::watch(Index fence) {
   std::lock_guard<std::mutex> lock(mutex_);
-  watched_ = ticket;
-  return done_ < ticket;
+  watched_ = fence;
+  return done_ < fence;
 }
 
 Index Queue::takeFailure() {

@@ -10,18 +10,18 @@ namespace warpweft {
 
 class Queue {
  public:
-  // `onReached` is called on the queue's thread when the ticket given to `watch` is done.
+  // `onReached` is called on the queue's thread when the fence given to `watch` is done.
   Queue(Engine& engine, std::function<void()> onReached);
   // Drops what is queued, and returns once no thread touches an operand.
   ~Queue();
 
-  // Programs have the tickets 1, 2, 3 and so on. The operands must stay valid until theirs is done.
+  // Fence n is reached once the first n programs are done. The operands must stay valid until theirs is.
   void submit(std::shared_ptr<const Program> program, const Operands& operands);
   Index done() const { return done_; }
-  void wait(Index ticket);
-  // Replaces the ticket being watched. False if it is done already, and then nothing is called.
-  bool watch(Index ticket);
-  // The first ticket since the last call whose scratch memory could not be had, or 0.
+  void wait(Index fence);
+  // Replaces the fence being watched. False if it is done already, and then nothing is called.
+  bool watch(Index fence);
+  // The first fence since the last call whose scratch memory could not be had, or 0.
   Index takeFailure();
 
  private:

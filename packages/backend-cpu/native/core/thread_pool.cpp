@@ -76,39 +76,39 @@ bool spinFor(std::chrono::microseconds duration, const Condition& isMet) {
 }  // namespace
 
 ThreadPool::ThreadPool(int threads)
-    : size_(threads), isCrowded_(threads > processorCount()), seats_(new Seat[threads]) {}
+    : size_(threads), isCrowded_(threads > processorCount()), workers_(new Worker[threads]) {}
 
 ThreadPool::~ThreadPool() {
   for (int thread = 1; thread < size_; ++thread) {
-    if (!seats_[thread].thread.joinable()) continue;
-    seats_[thread].work = {};
+    if (!workers_[thread].thread.joinable()) continue;
+    workers_[thread].work = {};
     summon(thread);
-    seats_[thread].thread.join();
+    workers_[thread].thread.join();
   }
 }
 
 void ThreadPool::share(Index tasks, int threads, const void* context, Call call) {
   const Work work{context, call, static_cast<int>(std::min<Index>(threads, tasks)), currentProcessor()};
   for (int thread = 0; thread < work.threads; ++thread) {
-    Seat& seat = seats_[thread];
-    seat.work = work;
-    seat.nextTask.store(tasks * thread / work.threads, std::memory_order_relaxed);
-    seat.endTask = tasks * (thread + 1) / work.threads;
+    Worker& worker = workers_[thread];
+    worker.work = work;
+    worker.nextTask.store(tasks * thread / work.threads, std::memory_order_relaxed);
+    worker.endTask = tasks * (thread + 1) / work.threads;
   }
   for (int thread = 1; thread < work.threads; ++thread) summon(thread);
   drain(work, 0);
-  for (int thread = 1; thread < work.threads; ++thread) dismiss(seats_[thread]);
+  for (int thread = 1; thread < work.threads; ++thread) join(workers_[thread]);
 }
 
 void ThreadPool::summon(int thread) {
-  Seat& seat = seats_[thread];
-  seat.state = State::called;
-  if (seat.isAsleep) {
-    { std::lock_guard<std::mutex> untilItWaits(seat.mutex); }
-    seat.wake.notify_one();
-  } else if (!seat.thread.joinable()) {
+  Worker& worker = workers_[thread];
+  worker.state = State::called;
+  if (worker.isAsleep) {
+    { std::lock_guard<std::mutex> untilItWaits(worker.mutex); }
+    worker.wake.notify_one();
+  } else if (!worker.thread.joinable()) {
     try {
-      seat.thread = std::thread([this, thread] { serve(thread); });
+      worker.thread = std::thread([this, thread] { serve(thread); });
     } catch (const std::exception&) {
       // The system has no thread to give. The others take this one's tasks.
     }
@@ -116,44 +116,44 @@ void ThreadPool::summon(int thread) {
 }
 
 // Waits for a worker only if it has started. One that is still waking up finds the call withdrawn.
-void ThreadPool::dismiss(Seat& seat) {
+void ThreadPool::join(Worker& worker) {
   State called = State::called;
-  if (seat.state == called && seat.state.compare_exchange_strong(called, State::idle)) return;
-  const auto isIdle = [&] { return seat.state == State::idle; };
+  if (worker.state == called && worker.state.compare_exchange_strong(called, State::idle)) return;
+  const auto isIdle = [&] { return worker.state == State::idle; };
   if (isIdle() || (!isCrowded_ && spinFor(kSpinTime, isIdle))) return;
   while (!spinBriefly(isIdle)) std::this_thread::yield();
 }
 
 void ThreadPool::serve(int thread) {
-  Seat& seat = seats_[thread];
+  Worker& worker = workers_[thread];
   while (true) {
-    awaitCall(seat);
+    awaitCall(worker);
     State called = State::called;
-    if (!seat.state.compare_exchange_strong(called, State::working)) continue;
-    const Work work = seat.work;
+    if (!worker.state.compare_exchange_strong(called, State::working)) continue;
+    const Work work = worker.work;
     if (!work.call) return;
     if (!isCrowded_) leaveProcessor(work.callersProcessor);
     drain(work, thread);
-    seat.state.store(State::idle, std::memory_order_release);
+    worker.state.store(State::idle, std::memory_order_release);
   }
 }
 
-void ThreadPool::awaitCall(Seat& seat) {
-  const auto isCalled = [&] { return seat.state == State::called; };
+void ThreadPool::awaitCall(Worker& worker) {
+  const auto isCalled = [&] { return worker.state == State::called; };
   if (!isCrowded_ && spinFor(kSpinTime, isCalled)) return;
-  std::unique_lock<std::mutex> lock(seat.mutex);
-  seat.isAsleep = true;
+  std::unique_lock<std::mutex> lock(worker.mutex);
+  worker.isAsleep = true;
   // Woken too late for one call, it goes back to spinning, and so is in time for the next.
-  if (!isCalled()) seat.wake.wait(lock);
-  seat.isAsleep = false;
+  if (!isCalled()) worker.wake.wait(lock);
+  worker.isAsleep = false;
 }
 
 void ThreadPool::drain(const Work& work, int thread) {
   for (int turn = 0; turn < work.threads; ++turn) {
-    Seat& seat = seats_[(thread + turn) % work.threads];
-    while (seat.nextTask.load(std::memory_order_relaxed) < seat.endTask && !isCancelled()) {
-      const Index task = seat.nextTask.fetch_add(1, std::memory_order_relaxed);
-      if (task < seat.endTask) work.call(work.context, task, thread);
+    Worker& worker = workers_[(thread + turn) % work.threads];
+    while (worker.nextTask.load(std::memory_order_relaxed) < worker.endTask && !isCancelled()) {
+      const Index task = worker.nextTask.fetch_add(1, std::memory_order_relaxed);
+      if (task < worker.endTask) work.call(work.context, task, thread);
     }
   }
 }

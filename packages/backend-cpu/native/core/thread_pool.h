@@ -49,7 +49,7 @@ class ThreadPool {
   enum class State { idle, called, working };
 
   // A worker learns all that it needs from one cache line.
-  struct alignas(2 * kCacheLineBytes) Seat {
+  struct alignas(2 * kCacheLineBytes) Worker {
     std::atomic<State> state{State::idle};
     std::atomic<bool> isAsleep{false};
     Work work{};
@@ -62,14 +62,14 @@ class ThreadPool {
 
   void share(Index tasks, int threads, const void* context, Call call);
   void summon(int thread);
-  void dismiss(Seat& seat);
+  void join(Worker& worker);
   void serve(int thread);
-  void awaitCall(Seat& seat);
+  void awaitCall(Worker& worker);
   void drain(const Work& work, int thread);
 
   const int size_;
   const bool isCrowded_;  // more threads than processors: one that spins keeps another from working
-  const std::unique_ptr<Seat[]> seats_;
+  const std::unique_ptr<Worker[]> workers_;
   std::atomic<bool> cancelled_{false};
 };
 

@@ -25,12 +25,19 @@ export interface Session {
   readonly run: (slot: number, ...operands: (Uint8Array | number | undefined)[]) => void;
   readonly close: () => void;
 
-  // With a queue. The runs have the tickets 1, 2, 3 and so on.
+  /** Frees the bytes' whole ArrayBuffer at once, and leaves it detached. No queued run may be using it. */
+  readonly discard: (bytes: Uint8Array) => void;
+  /** Refers to an object without keeping it alive, until the handle is dropped or the session closes. */
+  readonly weakHandle: (target: object) => number;
+  readonly deref: (handle: number) => object | undefined;
+  readonly dropHandle: (handle: number) => void;
+
+  // With a queue. Fence n is reached once the first n runs are done.
   readonly done: () => number;
-  readonly wait: (ticket: number) => void;
-  /** Asks for `onReached` at this ticket, and keeps the process alive until the next call. False if it is done already. */
-  readonly watch: (ticket: number) => boolean;
-  /** The first ticket since the last call that failed for want of memory, or 0. */
+  readonly wait: (fence: number) => void;
+  /** Asks for `onReached` at this fence, and keeps the process alive until the next call. False if it is done already. */
+  readonly watch: (fence: number) => boolean;
+  /** The first fence since the last call that failed for want of memory, or 0. */
   readonly takeFailure: () => number;
 }
 

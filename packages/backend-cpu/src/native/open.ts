@@ -5,11 +5,11 @@ import type { CpuInfo, CpuOptions, Engine, Isa, Machine } from '../engine.js';
 import type { Microkernel } from '../jobs/jobs.js';
 import { planByteCopy } from '../plan/elementwise.js';
 import { loadAddon, translateError, type Addon, type EngineDescription, type Session } from './addon.js';
-import { Loans } from './loans.js';
 import { borrow, bytesOf, HostAllocator, type HostMemory } from './memory.js';
 import { createCompiler } from './programs.js';
+import { onReached, NativeQueue } from './queue.js';
+import { WeakRegistry } from './registry.js';
 import { defaultThreads, processorName } from './threads.js';
-import { onReached, Tickets } from './tickets.js';
 
 const FORMS = ['broadcast', 'shifted', 'dot', 'stencil'] as const;
 /** A background device copies more than this on its own threads, even when idle, to keep the event loop free. */
@@ -55,11 +55,10 @@ function describe(
 export function openNativeEngine(options: CpuOptions, addon = loadAddon()): Engine<HostMemory> {
   const info = describe(addon, options);
   const session = openSession(addon, info);
-  const tickets = info.background ? new Tickets(session) : undefined;
+  const queue = info.background ? new NativeQueue(session) : undefined;
   const machine = machineOf(session, info.threads);
-  const compile = createCompiler(session, tickets);
-  const allocator = new HostAllocator(addon, tickets);
-  const loans = tickets && new Loans(tickets);
+  const allocator = new HostAllocator(addon, session, queue);
+  const compile = createCompiler(session, queue, allocator);
   const temporary = (bytes: Uint8Array): HostMemory => ({ bytes, byteLength: bytes.length, lastUse: 0 });
 
   function queueCopy(from: HostMemory, fromOffset: number, to: HostMemory, toOffset: number, byteLength: number): void {
@@ -83,6 +82,9 @@ export function openNativeEngine(options: CpuOptions, addon = loadAddon()): Engi
     garbageCollected: true,
     compile,
     allocate: (byteLength, zeroed) => allocator.allocate(byteLength, zeroed),
+    allocateSpare: (byteLength) => allocator.allocateSpare(byteLength),
+    createRegistry: () => new WeakRegistry(session),
+    onShortage: (giveWay) => void (allocator.giveWay = giveWay),
     free: (memory) => allocator.free(memory),
     byteLengthOf: (memory) => memory.byteLength,
     pooledBytes: () => allocator.pool.bytes,
@@ -96,33 +98,33 @@ export function openNativeEngine(options: CpuOptions, addon = loadAddon()): Engi
       queueCopy(temporary(copyOut(temporary(bytes), 0, bytes.length)), 0, memory, byteOffset, bytes.length);
     },
     async download(memory, byteOffset, byteLength) {
-      if (!tickets) return copyOut(memory, byteOffset, byteLength);
+      if (!queue) return copyOut(memory, byteOffset, byteLength);
       const isInline = byteLength === 0 || (byteLength <= MAX_INLINE_DOWNLOAD_BYTES && allocator.isIdle(memory));
       const copy = isInline ? copyOut(memory, byteOffset, byteLength) : allocator.unowned(byteLength);
       if (!isInline) queueCopy(memory, byteOffset, temporary(copy), 0, byteLength);
-      await tickets.drain();
+      await queue.drain();
       return copy;
     },
     downloadSync(memory, byteOffset, byteLength) {
-      tickets?.drainSync();
+      queue?.drainSync();
       return copyOut(memory, byteOffset, byteLength);
     },
-    lend(memory) {
+    beginAccess(memory) {
       const bytes = bytesOf(memory).subarray(0, memory.byteLength);
-      loans?.begin(memory);
+      queue?.beginAccess(memory);
       return bytes;
     },
-    endLoan: () => loans?.end(),
+    endAccess: () => queue?.endAccess(),
     onQueuedFailure(listener) {
-      if (tickets) tickets.onFailure = listener;
+      if (queue) queue.onFailure = listener;
     },
-    synchronize: async () => tickets?.drain(),
+    synchronize: async () => queue?.drain(),
     async close() {
       try {
-        await tickets?.drain();
+        await queue?.drain();
       } finally {
+        allocator.close();
         session.close();
-        allocator.pool.trim();
       }
     },
   };

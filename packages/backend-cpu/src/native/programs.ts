@@ -5,12 +5,16 @@ import type { Program } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
 import { SLOTS, translateError, type Session } from './addon.js';
 import { encodeJob } from './encode.js';
-import type { HostMemory } from './memory.js';
-import type { Tickets } from './tickets.js';
+import type { HostAllocator, HostMemory } from './memory.js';
+import type { NativeQueue } from './queue.js';
 
-export function createCompiler(session: Session, tickets: Tickets | undefined): (job: Job) => Program<HostMemory> {
+export function createCompiler(
+  session: Session,
+  queue: NativeQueue | undefined,
+  allocator: HostAllocator,
+): (job: Job) => Program<HostMemory> {
   const { load, run } = session;
-  const tenants = new Array<Float64Array | undefined>(SLOTS).fill(undefined);
+  const loaded = new Array<Float64Array | undefined>(SLOTS).fill(undefined);
   let nextSlot = 0;
 
   return (job) => {
@@ -18,12 +22,12 @@ export function createCompiler(session: Session, tickets: Tickets | undefined): 
     const [firstWidth, secondWidth, outWidth, addendWidth, biasWidth, derivedWidth] = widths;
     const isPlain = addendWidth + biasWidth + derivedWidth === 0;
     let slot = 0;
+    let workspaceBytes = 0;
 
-    function moveIn(): number {
+    function loadIntoSlot(): void {
       slot = nextSlot = (nextSlot + 1) % SLOTS;
-      const workspaceBytes = load(slot, words);
-      tenants[slot] = words;
-      return workspaceBytes;
+      workspaceBytes = load(slot, words);
+      loaded[slot] = words;
     }
 
     function launch(
@@ -37,7 +41,7 @@ export function createCompiler(session: Session, tickets: Tickets | undefined): 
       const addend = inputs[2] ?? first;
       const bias = inputs[3] ?? first;
       try {
-        if (tenants[slot] !== words) moveIn();
+        if (loaded[slot] !== words) loadIntoSlot();
         // prettier-ignore
         if (isPlain) {
           run(slot, first.buffer.bytes, first.offset * firstWidth, second.buffer.bytes, second.offset * secondWidth,
@@ -48,13 +52,17 @@ export function createCompiler(session: Session, tickets: Tickets | undefined): 
             bias.buffer.bytes, bias.offset * biasWidth, derived?.bytes, 0);
         }
       } catch (error) {
-        throw translateError(error);
+        // A run that gets no scratch memory has written nothing.
+        const failure = translateError(error);
+        if (failure.code === 'OUT_OF_MEMORY' && allocator.makeRoom(workspaceBytes)) return launch(inputs, out, derived);
+        throw failure;
       }
-      tickets?.issue([first.buffer, second.buffer, out.buffer, addend.buffer, bias.buffer, derived]);
+      queue?.issue([first.buffer, second.buffer, out.buffer, addend.buffer, bias.buffer, derived]);
     }
 
     try {
-      return { workspaceBytes: moveIn(), run: launch };
+      loadIntoSlot();
+      return { workspaceBytes, run: launch };
     } catch (error) {
       throw translateError(error);
     }

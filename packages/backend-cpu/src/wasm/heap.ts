@@ -2,7 +2,7 @@
 import { WarpweftError } from '@warpweft/dtype';
 import { roundUp } from '@warpweft/tensor/internal';
 
-import { CACHE_LINE_BYTES } from '../engine.js';
+import { CACHE_LINE_BYTES, type GiveWay } from '../engine.js';
 import { MAX_PAGES, PAGE_BYTES } from './emit/binary.js';
 import type { WasmMemory } from './runtime.js';
 
@@ -11,6 +11,7 @@ const MARGIN_BYTES = CACHE_LINE_BYTES;
 /** Growing is slow, so the memory grows by at least this share. Pages cost nothing until they are written. */
 const GROWTH = 1 / 2;
 const BINS_PER_OCTAVE = 4;
+const MAX_BYTES = MAX_PAGES * PAGE_BYTES;
 
 export interface Extent {
   readonly address: number;
@@ -27,6 +28,10 @@ interface Piece extends Extent {
   after: Piece | undefined;
 }
 
+function extentBytes(byteLength: number): number {
+  return roundUp(Math.max(byteLength, 1), CACHE_LINE_BYTES);
+}
+
 function binOf(bytes: number): number {
   return Math.floor(Math.log2(bytes / CACHE_LINE_BYTES) * BINS_PER_OCTAVE);
 }
@@ -35,9 +40,10 @@ export class Heap {
   usedBytes = 0;
   /** While the application holds a view that growing would detach. */
   isPinned = false;
+  giveWay: GiveWay = () => false;
   readonly #memory: WasmMemory;
   /** The free pieces but the last. */
-  readonly #bins = Array.from({ length: binOf(MAX_PAGES * PAGE_BYTES) + 1 }, () => new Set<Piece>());
+  readonly #bins = Array.from({ length: binOf(MAX_BYTES) + 1 }, () => new Set<Piece>());
   #highestBin = -1;
   /** Always free, and always at the end. It may be empty. */
   readonly #last: Piece;
@@ -55,8 +61,23 @@ export class Heap {
   }
 
   allocate(byteLength: number): Extent {
-    const bytes = roundUp(Math.max(byteLength, 1), CACHE_LINE_BYTES);
+    const bytes = extentBytes(byteLength);
+    do {
+      const extent = this.#tryAllocate(bytes);
+      if (extent) return extent;
+    } while (bytes < MAX_BYTES && this.giveWay(bytes));
+    throw this.#outOfMemory(bytes);
+  }
+
+  /** Only if nothing has to give way, and as much again is left. */
+  allocateSpare(byteLength: number): Extent | undefined {
+    const bytes = extentBytes(byteLength);
+    return this.usedBytes + 2 * bytes < MAX_BYTES ? this.#tryAllocate(bytes) : undefined;
+  }
+
+  #tryAllocate(bytes: number): Extent | undefined {
     const source = this.#takeFit(bytes) ?? this.#lastWith(bytes);
+    if (!source) return undefined;
     const { address, before } = source;
     const piece: Piece = {
       address,
@@ -113,18 +134,23 @@ export class Heap {
     return undefined;
   }
 
-  #lastWith(bytes: number): Piece {
+  #lastWith(bytes: number): Piece | undefined {
     if (this.#last.bytes >= bytes) return this.#last;
     const pages = this.#memory.buffer.byteLength / PAGE_BYTES;
     const needed = Math.ceil((bytes - this.#last.bytes) / PAGE_BYTES);
     const ample = Math.min(Math.max(needed, Math.ceil(pages * GROWTH)), MAX_PAGES - pages);
-    const obstacle =
-      pages + needed > MAX_PAGES
+    const mayGrow = pages + needed <= MAX_PAGES && !this.isPinned;
+    return mayGrow && (this.#grow(ample) || this.#grow(needed)) ? this.#last : undefined;
+  }
+
+  #outOfMemory(bytes: number): WarpweftError {
+    const cause =
+      this.#last.address + bytes + MARGIN_BYTES > MAX_BYTES
         ? 'its memory ends at 4 GiB'
-        : this.isPinned && 'this runtime cannot grow it during access()';
-    if (!obstacle && (this.#grow(ample) || this.#grow(needed))) return this.#last;
-    const cause = obstacle || 'the runtime will not grow its memory';
-    throw new WarpweftError(
+        : this.isPinned
+          ? 'this runtime cannot grow it during access()'
+          : 'the runtime will not grow its memory';
+    return new WarpweftError(
       'OUT_OF_MEMORY',
       `cpu: the WebAssembly engine could not allocate ${bytes} bytes beside the ${this.usedBytes} in use, because ${cause}. ` +
         'Free tensors with dispose() or scope(): the garbage collector frees them only between turns of the event loop',

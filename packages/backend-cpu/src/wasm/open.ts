@@ -3,6 +3,8 @@ import { host } from '#host';
 import { WarpweftError } from '@warpweft/dtype';
 
 import type { CpuInfo, CpuOptions, Engine } from '../engine.js';
+import { Throttle } from '../throttle.js';
+import { closable } from './closable.js';
 import { Heap } from './heap.js';
 import { Library } from './kernels/library.js';
 import { productKernels } from './kernels/products.js';
@@ -10,35 +12,43 @@ import { copyOf } from './orders.js';
 import { createMemory, probe } from './probe.js';
 import { createCompiler, type Allocation } from './programs.js';
 import { immediateQueue } from './queues/immediate.js';
-import { LendingQueue } from './queues/lending.js';
 import type { Queue, Transfer } from './queues/queue.js';
 import { RemoteQueue } from './queues/remote.js';
 import { SlicedQueue, withBriefTasks } from './queues/sliced.js';
 import { isShared, type WasmMemory } from './runtime.js';
-import { Crew } from './threads/crew.js';
-import { dismiss, startTeam, type Team } from './threads/team.js';
+import { ThreadPool } from './threads/thread-pool.js';
+import { terminateAll, startWorkers, type Workers } from './threads/lifecycle.js';
 
 /** WebAssembly cannot ask, so these are the smallest caches of recent processors. */
 const CACHES = { level1Bytes: 32 << 10, level2Bytes: 512 << 10 };
 
+/** Of the copies that queued writes hold. */
+const BYTES_PER_WINDOW = 128 << 20;
+
 /** Ends the workers of a device that was dropped without being closed. */
-let abandoned: FinalizationRegistry<Team['workers']> | undefined;
+let abandoned: FinalizationRegistry<Workers['threads']> | undefined;
 /** But not while somebody waits for its work. */
 const awaited = new Map<Promise<unknown>, Heap>();
 
 /** The workers, or why there are none. */
-async function recruit(memory: WasmMemory, threads: number, background: boolean): Promise<Team | string | undefined> {
+async function tryStartWorkers(
+  memory: WasmMemory,
+  threads: number,
+  background: boolean,
+): Promise<Workers | string | undefined> {
   if (threads === 1 && !background) return undefined;
   const problem = host.sharingProblem() ?? (isShared(memory) ? undefined : 'the runtime has no shared memory');
   return (
     problem ??
-    startTeam(memory, threads, background).catch((error: Error) => `no worker could be started (${error.message})`)
+    startWorkers(memory, threads, background).catch((error: Error) => `no worker could be started (${error.message})`)
   );
 }
 
-function queueOf(memory: WasmMemory, team: Team | undefined, background: boolean): Queue {
-  if (team?.leader) return new RemoteQueue(memory, team.leader);
-  return background ? new SlicedQueue(memory) : immediateQueue(memory, team && new Crew(team.board, memory));
+function queueOf(memory: WasmMemory, workers: Workers | undefined, background: boolean, throttle: Throttle): Queue {
+  if (workers?.leader) return new RemoteQueue(memory, workers.leader, throttle);
+  return background
+    ? new SlicedQueue(memory, throttle)
+    : immediateQueue(memory, workers && new ThreadPool(workers.control, memory));
 }
 
 /** `whyNotNative` goes first among the reasons in `info`. */
@@ -55,12 +65,13 @@ export async function openWasmEngine(
   const [library, heap] = [new Library(memory), new Heap(memory)];
   const { fuses: canFuse, vectorRegisters } = traitsOf(library);
   const fuses = canFuse && isa === undefined;
-  const recruited = await recruit(memory, wanted, background);
-  const team = typeof recruited === 'string' ? undefined : recruited;
-  const threads = team ? wanted : 1;
-  const queue = new LendingQueue(queueOf(memory, team, background));
-  const compile = createCompiler({ heap, library, queue, threads, isRemote: team?.leader !== undefined });
-  if (team) (abandoned ??= new FinalizationRegistry(dismiss)).register(heap, team.workers);
+  const started = await tryStartWorkers(memory, wanted, background);
+  const workers = typeof started === 'string' ? undefined : started;
+  const threads = workers ? wanted : 1;
+  const throttle = new Throttle(BYTES_PER_WINDOW);
+  const queue = queueOf(memory, workers, background, throttle);
+  const compile = createCompiler({ heap, library, queue, threads, isRemote: workers?.leader !== undefined });
+  if (workers) (abandoned ??= new FinalizationRegistry(terminateAll)).register(heap, workers.threads, heap);
 
   const reasons = [
     whyNotNative,
@@ -68,7 +79,7 @@ export async function openWasmEngine(
       (canFuse
         ? 'portable was asked for, though the runtime has relaxed SIMD'
         : 'the runtime has no fused multiply-add'),
-    typeof recruited === 'string' && `only the calling thread computes, because ${recruited}`,
+    typeof started === 'string' && `only the calling thread computes, because ${started}`,
   ].filter(Boolean);
   const info: CpuInfo = {
     backend: 'cpu',
@@ -91,20 +102,26 @@ export async function openWasmEngine(
     return finished.finally(() => awaited.delete(finished));
   }
 
-  function countLoans(change: number): void {
-    queue.loans += change;
-    heap.isPinned = queue.loans > 0 && !isShared(memory);
+  function countAccess(change: number): void {
+    throttle.accessDepth += change;
+    heap.isPinned = throttle.accessDepth > 0 && !isShared(memory);
   }
 
-  return {
+  return closable<Allocation>({
     info,
     machine: { kernels: productKernels({ fuses, vectorRegisters }), threads, ...CACHES },
-    compile: background && !team ? (job) => compile(withBriefTasks(job)) : compile,
+    compile: background && !workers ? (job) => compile(withBriefTasks(job)) : compile,
     allocate(byteLength, zeroed) {
       const extent = heap.allocate(byteLength);
       if (zeroed && !extent.isUntouched) queue.transfer({ kind: 'zero', address: extent.address, byteLength });
       return { extent, byteLength };
     },
+    allocateSpare(byteLength) {
+      const extent = heap.allocateSpare(byteLength);
+      return extent && { extent, byteLength };
+    },
+    createRegistry: <T>() => new Set<T>(),
+    onShortage: (giveWay) => void (heap.giveWay = giveWay),
     free: ({ extent }) => heap.free(extent),
     byteLengthOf: ({ byteLength }) => byteLength,
     pooledBytes: () => heap.reusableBytes,
@@ -114,19 +131,20 @@ export async function openWasmEngine(
       finish({ kind: 'read', address: extent.address + byteOffset, byteLength }) as Promise<Uint8Array>,
     downloadSync: (buffer, byteOffset, byteLength) =>
       copyOf(settledBytes(buffer).subarray(byteOffset, byteOffset + byteLength)),
-    lend(buffer) {
+    beginAccess(buffer) {
       const bytes = settledBytes(buffer);
-      countLoans(1);
+      countAccess(1);
       return bytes;
     },
-    endLoan: () => countLoans(-1),
+    endAccess: () => countAccess(-1),
     synchronize: async () => void (await finish()),
     async close() {
       try {
         await finish();
       } finally {
-        dismiss(team?.workers ?? []);
+        abandoned?.unregister(heap);
+        terminateAll(workers?.threads ?? []);
       }
     },
-  };
+  });
 }

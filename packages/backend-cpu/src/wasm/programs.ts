@@ -18,7 +18,7 @@ export interface Allocation {
   readonly byteLength: number;
 }
 
-export interface Workshop {
+export interface CompilerContext {
   readonly heap: Heap;
   readonly library: Library;
   readonly queue: Queue;
@@ -44,7 +44,7 @@ export function createCompiler({
   queue,
   threads,
   isRemote,
-}: Workshop): (job: Job) => Program<Allocation> {
+}: CompilerContext): (job: Job) => Program<Allocation> {
   const reserve = heap.allocate(threads * RESERVE_BYTES);
   let lastId = 0;
 

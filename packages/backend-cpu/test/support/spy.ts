@@ -18,7 +18,7 @@ export interface Call {
 
 export function deviceOn(addon: Addon, options: CpuOptions) {
   // The constructor is internal, and so missing from the declarations.
-  return new CpuDevice(openNativeEngine(options, addon) as never);
+  return new CpuDevice(openNativeEngine(options, addon) as never, options.maxDerivedBytes);
 }
 
 export function deviceWith(
@@ -61,10 +61,10 @@ export function gatedDevice() {
       const weak = operands.map((operand) => (typeof operand === 'object' ? new WeakRef(operand) : operand));
       held.push(() => session.run(slot, ...weak.map((one) => (typeof one === 'object' ? one.deref() : one))));
     },
-    wait(ticket) {
+    wait(fence) {
       gate.blocked++;
       gate.release();
-      session.wait(ticket);
+      session.wait(fence);
     },
   }));
   onTestFinished(gate.release);

@@ -1,8 +1,8 @@
 // What differs between Node and a browser. The package's `#host` import picks one, so neither pulls in the other's code.
-import type { Enrolment, Reply, Request } from '../threads/protocol.js';
+import type { Setup, Reply, Request } from '../threads/protocol.js';
 
 export interface Thread {
-  post(message: Enrolment | Request, transfer?: ArrayBuffer[]): void;
+  post(message: Setup | Request, transfer?: ArrayBuffer[]): void;
   /** Replaces the listeners. After a failure, the thread is gone. */
   listen(onReply: (reply: Reply) => void, onFailure: (error: Error) => void): void;
   /** Whether the process has to wait for it. At first, it does. */

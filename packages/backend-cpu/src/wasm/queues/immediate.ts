@@ -1,14 +1,14 @@
 // Computes during the call.
 import { faultOf, moveBytes } from '../orders.js';
 import type { WasmMemory } from '../runtime.js';
-import { runAlone, type Crew } from '../threads/crew.js';
+import { runAlone, type ThreadPool } from '../threads/thread-pool.js';
 import type { Queue } from './queue.js';
 
-export function immediateQueue(memory: WasmMemory, crew: Crew | undefined): Queue {
+export function immediateQueue(memory: WasmMemory, pool: ThreadPool | undefined): Queue {
   return {
     run(run, prepared) {
       try {
-        if (crew) crew.lead(prepared, run);
+        if (pool) pool.lead(prepared, run);
         else runAlone(prepared, run);
       } catch (error) {
         throw faultOf(error);

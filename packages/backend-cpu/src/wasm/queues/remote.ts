@@ -1,13 +1,13 @@
-// Sends each order to the worker that leads the crew.
+// Sends each order to the worker that leads the thread pool.
 import { WarpweftError } from '@warpweft/dtype';
 
 import { Fifo } from '../../fifo.js';
+import type { Throttle } from '../../throttle.js';
 import type { Thread } from '../hosts/host.js';
 import { copyOf, moveBytes, type Order, type Run } from '../orders.js';
 import type { WasmMemory } from '../runtime.js';
 import { DONE, HAS_FAILED, SLEEPERS, type Reply } from '../threads/protocol.js';
 import { waitWhile } from '../threads/waiting.js';
-import { Laps } from './laps.js';
 import type { Queue, Transfer } from './queue.js';
 
 /** The worker copies more than this even when it is idle, to keep the event loop free. */
@@ -18,12 +18,13 @@ export class RemoteQueue implements Queue {
   readonly #thread: Thread;
   readonly #progress: Int32Array;
   readonly #waiters = new Fifo<(reply: Reply) => void>();
-  readonly #laps = new Laps();
+  readonly #throttle: Throttle;
   #sent = 0;
   #lost: WarpweftError | undefined;
 
-  constructor(memory: WasmMemory, { thread, progress }: { thread: Thread; progress: Int32Array }) {
+  constructor(memory: WasmMemory, { thread, progress }: { thread: Thread; progress: Int32Array }, throttle: Throttle) {
     this.#memory = memory;
+    this.#throttle = throttle;
     this.#thread = thread;
     this.#progress = progress;
     thread.listen(
@@ -78,7 +79,7 @@ export class RemoteQueue implements Queue {
   #send(order: Order | undefined, wantsReply: boolean): void {
     if (this.#lost) throw this.#lost;
     const transfer = order?.kind === 'write' ? [order.bytes.buffer as ArrayBuffer] : undefined;
-    const allowed = this.#laps.count(transfer?.[0].byteLength ?? 0);
+    const allowed = this.#throttle.count(1, transfer?.[0].byteLength ?? 0);
     this.#thread.post({ order, memoryBytes: this.#memory.buffer.byteLength, wantsReply }, transfer);
     this.#sent = (this.#sent + 1) | 0;
     this.#waitUntilBehindBy(allowed);

@@ -5,10 +5,10 @@ import type { WarpweftError } from '@warpweft/dtype';
 import { Fifo } from '../../fifo.js';
 import type { Job } from '../../jobs/jobs.js';
 import { roundDown } from '../../plan/grid.js';
+import type { Throttle } from '../../throttle.js';
 import type { Prepared } from '../jobs/prepare.js';
 import { copyOf, faultOf, moveBytes, type Run } from '../orders.js';
 import type { WasmMemory } from '../runtime.js';
-import { Laps } from './laps.js';
 import type { Queue, Transfer } from './queue.js';
 
 /** Half of a frame. */
@@ -38,13 +38,14 @@ type Step = () => boolean;
 export class SlicedQueue implements Queue {
   readonly #memory: WasmMemory;
   readonly #steps = new Fifo<Step>();
-  readonly #laps = new Laps();
+  readonly #throttle: Throttle;
   #backlog = 0;
   #isScheduled = false;
   #failure: WarpweftError | undefined;
 
-  constructor(memory: WasmMemory) {
+  constructor(memory: WasmMemory, throttle: Throttle) {
     this.#memory = memory;
+    this.#throttle = throttle;
   }
 
   run(run: Run, { stages }: Prepared): void {
@@ -91,7 +92,7 @@ export class SlicedQueue implements Queue {
   #add(step: Step, byteLength = 0): void {
     this.#steps.push(step);
     this.#backlog++;
-    const allowed = this.#laps.count(byteLength);
+    const allowed = this.#throttle.count(1, byteLength);
     while (this.#backlog > allowed) this.#workUntil(0);
     this.#schedule();
   }

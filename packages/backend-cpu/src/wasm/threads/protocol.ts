@@ -4,10 +4,10 @@ import type { ErrorCode } from '@warpweft/dtype';
 import type { Order } from '../orders.js';
 import type { WasmMemory } from '../runtime.js';
 
-/** The first message. With `progress`, the worker leads the crew of a background device, and otherwise it helps. */
-export interface Enrolment {
+/** The first message. With `progress`, the worker leads the thread pool of a background device, and otherwise it is a member. */
+export interface Setup {
   readonly memory: WasmMemory;
-  readonly board: SharedArrayBuffer;
+  readonly control: SharedArrayBuffer;
   readonly progress?: Int32Array;
 }
 

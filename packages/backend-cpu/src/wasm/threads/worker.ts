@@ -2,20 +2,20 @@
 import { Library } from '../kernels/library.js';
 import { faultOf, moveBytes, PreparedJobs, type Order } from '../orders.js';
 import { catchUp } from '../runtime.js';
-import { Crew } from './crew.js';
-import { DONE, HAS_FAILED, SLEEPERS, type Enrolment, type Port, type Reply, type Request } from './protocol.js';
+import { ThreadPool } from './thread-pool.js';
+import { DONE, HAS_FAILED, SLEEPERS, type Setup, type Port, type Reply, type Request } from './protocol.js';
 
 export function serve(port: Port<unknown, Reply>): void {
   port.onmessage = ({ data }) => {
-    const { memory, board, progress } = data as Enrolment;
-    const crew = new Crew(board, memory);
+    const { memory, control, progress } = data as Setup;
+    const pool = new ThreadPool(control, memory);
     const jobs = new PreparedJobs(new Library(memory));
     port.postMessage({});
-    if (!progress) return crew.help(jobs);
+    if (!progress) return pool.work(jobs);
 
     const carryOut = (order: Order): Uint8Array | undefined =>
       order.kind === 'run'
-        ? void crew.lead(
+        ? void pool.lead(
             jobs.get(order.id, () => order.text),
             order,
           )

@@ -49,11 +49,16 @@ export class PipeAddon implements Addon {
       set,
       ...rest,
     ]);
+    const targets: WeakRef<object>[] = [];
     return {
       description: JSON.stringify({ ...description, products }),
       load: (slot, words) => this.#load(slot, words),
       run: (slot, ...operands) => this.#run(slot, operands),
       close() {},
+      discard() {},
+      weakHandle: (target) => targets.push(new WeakRef(target)) - 1,
+      deref: (handle) => targets[handle].deref(),
+      dropHandle() {},
       done: noQueue,
       wait: noQueue,
       watch: noQueue,

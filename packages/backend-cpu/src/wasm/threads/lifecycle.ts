@@ -3,40 +3,40 @@ import { host } from '#host';
 
 import type { Thread } from '../hosts/host.js';
 import type { WasmMemory } from '../runtime.js';
-import { BOARD_BYTES } from './crew.js';
-import type { Enrolment } from './protocol.js';
+import { CONTROL_BYTES } from './thread-pool.js';
+import type { Setup } from './protocol.js';
 import { workerSource } from './source.js';
 
-export interface Team {
-  readonly board: SharedArrayBuffer;
+export interface Workers {
+  readonly control: SharedArrayBuffer;
   /** Of a background device. */
   readonly leader?: { readonly thread: Thread; readonly progress: Int32Array };
-  readonly workers: readonly Thread[];
+  readonly threads: readonly Thread[];
 }
 
-function enrol(thread: Thread, enrolment: Enrolment): Promise<void> {
+function setUp(thread: Thread, setup: Setup): Promise<void> {
   return new Promise((resolve, reject) => {
     thread.listen(() => resolve(), reject);
-    thread.post(enrolment);
+    thread.post(setup);
   });
 }
 
-export function dismiss(workers: readonly Thread[]): void {
+export function terminateAll(workers: readonly Thread[]): void {
   for (const thread of workers) thread.terminate();
 }
 
 /** Gives `threads` in all, of which the calling thread is one unless `background`. Rejects if any does not start. */
-export async function startTeam(memory: WasmMemory, threads: number, background: boolean): Promise<Team> {
-  const board = new SharedArrayBuffer(BOARD_BYTES);
+export async function startWorkers(memory: WasmMemory, threads: number, background: boolean): Promise<Workers> {
+  const control = new SharedArrayBuffer(CONTROL_BYTES);
   const progress = background ? new Int32Array(new SharedArrayBuffer(16)) : undefined;
   const workers: Thread[] = [];
   try {
     while (workers.length < threads - (background ? 0 : 1)) workers.push(host.spawn(workerSource));
-    await Promise.all(workers.map((thread, i) => enrol(thread, { memory, board, ...(i === 0 && { progress }) })));
+    await Promise.all(workers.map((thread, i) => setUp(thread, { memory, control, ...(i === 0 && { progress }) })));
   } catch (error) {
-    dismiss(workers);
+    terminateAll(workers);
     throw error;
   }
   for (const thread of workers) thread.keepAlive(false);
-  return { board, workers, leader: progress && { thread: workers[0], progress } };
+  return { control, threads: workers, leader: progress && { thread: workers[0], progress } };
 }

@@ -1,8 +1,8 @@
 // Fork and join, through shared memory alone, since a thread that computes never returns to its event loop.
 //
-// The leader posts a run on the board, offers so many seats, and starts on the tasks. A helper that takes a seat joins
-// in. Once the tasks are all taken, the leader withdraws the seats that are left, and waits only for those who sat down.
-// So a helper that is asleep, or slow to wake, delays nobody.
+// The leader describes a run in the control block, opens so many slots, and starts on the tasks. A worker that claims a
+// slot joins in. Once the tasks are all taken, the leader closes the slots that are left, and waits only for the workers
+// that joined. So a worker that is asleep, or slow to wake, delays nobody.
 import { WarpweftError } from '@warpweft/dtype';
 
 import { OPERANDS } from '../../jobs/matrix.js';
@@ -12,8 +12,8 @@ import type { PreparedJobs, Run } from '../orders.js';
 import { catchUp, type WasmMemory } from '../runtime.js';
 import { waitWhile } from './waiting.js';
 
-/** Words of the board, each in a cache line of its own. */
-const SEATS = 0;
+/** Words of the control block, each in a cache line of its own. */
+const OPEN_SLOTS = 0;
 const SLEEPERS = 16;
 const NEXT_TASK = 32;
 const FINISHED = 48;
@@ -26,23 +26,23 @@ const [ID, TEXT_LENGTH, STAGE, MEMORY_BYTES, SCRATCH, SHARED, FIRST_OPERAND] = [
 const NUMBER_BYTES = 128;
 /** Room for the longest table of taps. A job that is longer still runs on one thread. */
 const TEXT_BYTES = 1 << 18;
-export const BOARD_BYTES = WORD_BYTES + NUMBER_BYTES + TEXT_BYTES;
+export const CONTROL_BYTES = WORD_BYTES + NUMBER_BYTES + TEXT_BYTES;
 
 export function runAlone({ stages }: Prepared, frame: Frame): void {
   for (const stage of stages) for (let task = 0; task < stage.tasks; task++) stage.run(task, frame);
 }
 
-export class Crew {
+export class ThreadPool {
   readonly #memory: WasmMemory;
   readonly #words: Int32Array;
   readonly #numbers: Float64Array;
   readonly #text: Uint8Array;
 
-  constructor(board: SharedArrayBuffer, memory: WasmMemory) {
+  constructor(control: SharedArrayBuffer, memory: WasmMemory) {
     this.#memory = memory;
-    this.#words = new Int32Array(board, 0, WORD_BYTES / 4);
-    this.#numbers = new Float64Array(board, WORD_BYTES, NUMBER_BYTES / 8);
-    this.#text = new Uint8Array(board, WORD_BYTES + NUMBER_BYTES);
+    this.#words = new Int32Array(control, 0, WORD_BYTES / 4);
+    this.#numbers = new Float64Array(control, WORD_BYTES, NUMBER_BYTES / 8);
+    this.#text = new Uint8Array(control, WORD_BYTES + NUMBER_BYTES);
   }
 
   lead(prepared: Prepared, run: Run): void {
@@ -61,15 +61,15 @@ export class Crew {
     });
   }
 
-  /** Never returns: a helper ends by being terminated. */
-  help(jobs: PreparedJobs): never {
+  /** Never returns: a worker ends by being terminated. */
+  work(jobs: PreparedJobs): never {
     const words = this.#words;
     for (;;) {
-      waitWhile(words, SEATS, 0, SLEEPERS);
-      const seat = Atomics.load(words, SEATS);
-      if (seat === 0 || Atomics.compareExchange(words, SEATS, seat, seat - 1) !== seat) continue;
+      waitWhile(words, OPEN_SLOTS, 0, SLEEPERS);
+      const slot = Atomics.load(words, OPEN_SLOTS);
+      if (slot === 0 || Atomics.compareExchange(words, OPEN_SLOTS, slot, slot - 1) !== slot) continue;
       try {
-        this.#join(jobs, seat);
+        this.#join(jobs, slot);
       } catch {
         Atomics.add(words, FAULTS, 1);
       }
@@ -78,16 +78,16 @@ export class Crew {
     }
   }
 
-  #share(stage: Stage, seats: number, frame: Frame): void {
+  #share(stage: Stage, slots: number, frame: Frame): void {
     const words = this.#words;
     words[NEXT_TASK] = words[FINISHED] = words[FAULTS] = 0;
-    Atomics.store(words, SEATS, seats);
-    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, SEATS, seats);
+    Atomics.store(words, OPEN_SLOTS, slots);
+    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, OPEN_SLOTS, slots);
     try {
       this.#takeTasks(stage, frame);
     } finally {
-      const seated = seats - Atomics.exchange(words, SEATS, 0);
-      for (let finished; (finished = Atomics.load(words, FINISHED)) < seated;) {
+      const joined = slots - Atomics.exchange(words, OPEN_SLOTS, 0);
+      for (let finished; (finished = Atomics.load(words, FINISHED)) < joined;) {
         waitWhile(words, FINISHED, finished, LEADER_SLEEPS);
       }
     }
@@ -95,13 +95,13 @@ export class Crew {
       throw new WarpweftError('KERNEL_FAULT', 'cpu: a WebAssembly kernel failed on another thread');
   }
 
-  #join(jobs: PreparedJobs, seat: number): void {
+  #join(jobs: PreparedJobs, slot: number): void {
     const numbers = this.#numbers;
     catchUp(this.#memory, numbers[MEMORY_BYTES]);
     const readText = (): string => new TextDecoder().decode(this.#text.slice(0, numbers[TEXT_LENGTH]));
     const { stages, scratchBytes } = jobs.get(numbers[ID], readText);
     const operands = OPERANDS.map((_, index) => numbers[FIRST_OPERAND + index]);
-    const frame = { operands, scratch: numbers[SCRATCH] + seat * scratchBytes, shared: numbers[SHARED] };
+    const frame = { operands, scratch: numbers[SCRATCH] + slot * scratchBytes, shared: numbers[SHARED] };
     this.#takeTasks(stages[numbers[STAGE]], frame);
   }
 

@@ -1,0 +1,37 @@
+// What a call runs when the copy of its constant cannot be kept.
+import type { Descriptor } from '@warpweft/tensor/backend';
+
+import type { Machine } from './engine.js';
+import type { Job } from './jobs/jobs.js';
+import { candidatesFor } from './plan/candidates.js';
+import type { Candidate, Recipe } from './plan/recipe.js';
+
+function candidatesWithoutConstants(descriptor: Descriptor, machine: Machine): Candidate[] {
+  const entries = Object.entries(descriptor).map(([name, value]: [string, unknown]) => [
+    name,
+    value instanceof Object && 'constant' in value ? { ...value, constant: false } : value,
+  ]);
+  return candidatesFor(Object.fromEntries(entries) as Descriptor, machine);
+}
+
+function packingAsItGoes(job: Job): Job {
+  return job.kind === 'gemm' && job.rhs.kind === 'prepacked' ? { ...job, rhs: { kind: 'packed' } } : job;
+}
+
+/** The same sums in the same order as `recipe`, and so the same bits, with no copy that outlasts the call. */
+export function unpackedTwin(
+  descriptor: Descriptor,
+  machine: Machine,
+  { name, isCompact, recipe }: { name: string; isCompact: boolean; recipe: Recipe },
+): Recipe {
+  const jobs = recipe.jobs.map(packingAsItGoes);
+  if (jobs.some((job, index) => job !== recipe.jobs[index])) return { jobs };
+  const twin = candidatesWithoutConstants(descriptor, machine).find((candidate) => candidate.name === name);
+  return twin?.recipe(isCompact) ?? { ...recipe, derived: recipe.derived && { ...recipe.derived, isConstant: false } };
+}
+
+/** Needs no copy and no workspace. It stands in for a twin whose own copy does not fit in memory even for one call. */
+export function plainestRecipe(descriptor: Descriptor, machine: Machine): Recipe {
+  const candidates = candidatesWithoutConstants(descriptor, machine);
+  return candidates[candidates.length - 1].recipe(true);
+}

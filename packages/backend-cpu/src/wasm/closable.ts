@@ -1,0 +1,46 @@
+// Only the garbage collector can free a WebAssembly memory, and every compiled kernel refers to it. So a device, its
+// tensors and its plans reach the engine through one link, which closing cuts.
+import { WarpweftError } from '@warpweft/dtype';
+
+import type { Engine, Program } from '../engine.js';
+
+export function closable<Memory extends object>(opened: Engine<Memory>): Engine<Memory> {
+  let link: { engine: Engine<Memory>; programs: WeakMap<object, Program<Memory>> } | undefined;
+  link = { engine: opened, programs: new WeakMap() };
+
+  function linked(): NonNullable<typeof link> {
+    if (!link) throw new WarpweftError('DISPOSED', 'cpu: the engine is closed');
+    return link;
+  }
+
+  return {
+    info: opened.info,
+    machine: opened.machine,
+    compile(job) {
+      const program = linked().engine.compile(job);
+      const handle: Program<Memory> = {
+        workspaceBytes: program.workspaceBytes,
+        run: (...operands) => (linked().programs.get(handle) as Program<Memory>).run(...operands),
+      };
+      linked().programs.set(handle, program);
+      return handle;
+    },
+    allocate: (byteLength, zeroed) => linked().engine.allocate(byteLength, zeroed),
+    allocateSpare: (byteLength) => linked().engine.allocateSpare(byteLength),
+    free: (memory) => link?.engine.free(memory),
+    byteLengthOf: (memory) => linked().engine.byteLengthOf(memory),
+    pooledBytes: () => link?.engine.pooledBytes?.() ?? 0,
+    createRegistry: () => linked().engine.createRegistry(),
+    onShortage: (giveWay) => linked().engine.onShortage(giveWay),
+    upload: (...given) => linked().engine.upload(...given),
+    download: (...given) => linked().engine.download(...given),
+    downloadSync: (...given) => linked().engine.downloadSync(...given),
+    beginAccess: (memory) => linked().engine.beginAccess(memory),
+    endAccess: () => link?.engine.endAccess(),
+    synchronize: () => linked().engine.synchronize(),
+    close: () =>
+      linked()
+        .engine.close()
+        .finally(() => (link = undefined)),
+  };
+}
