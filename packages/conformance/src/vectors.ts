@@ -1,20 +1,14 @@
 // Test vectors: calls with results that other software computed, since kernel and reference can share a mistake.
-import * as convolutions from '@warpweft/conv';
 import { byteWidth, encode, type DType, type Scalar } from '@warpweft/dtype';
 import { isDType, isIntegral, partsOf, printable, show } from '@warpweft/dtype/internal';
-import { matmul } from '@warpweft/gemm';
-import { add, type Device, type Tensor } from '@warpweft/tensor';
+import type { Device, Tensor } from '@warpweft/tensor';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
 import { expectEqual, expectTrue, explaining, fail } from './harness/assertions.js';
-import { nameOperands, operations, planOperation, type PlannedName } from './harness/operations.js';
-import {
-  completeProfile,
-  contractDTypes,
-  type FullProfile,
-  type OperationName,
-  type Profile,
-} from './harness/profile.js';
+import type { FullProfile } from './harness/effort.js';
+import { callOperation, nameOperands, planOperation } from './harness/record.js';
+import { operations, type OperationName } from './operations/index.js';
+import { completeProfile, type Profile } from './profile.js';
 import type { ConformanceCase } from './suite.js';
 
 export interface VectorTensor {
@@ -32,18 +26,11 @@ export interface Vector {
   /** The name of an exported function, or `cast`. */
   readonly op: string;
   readonly args: readonly VectorTensor[];
-  /** `bias` and `addend` are tensors. */
+  /** Some may be tensors, as `bias` is. */
   readonly options: Readonly<Record<string, unknown>>;
   readonly expected: VectorTensor;
   readonly ulp: number;
 }
-
-const functions: Readonly<Record<string, ((...parameters: never[]) => unknown) | undefined>> = {
-  ...convolutions,
-  matmul,
-  add,
-  cast: (tensor: Tensor, { dtype }: { dtype: DType }) => tensor.cast(dtype),
-};
 
 const VIEW_METHODS = [
   'transpose',
@@ -100,24 +87,19 @@ function operationOf({ op }: Pick<Vector, 'op'>): OperationName {
 
 /** Every candidate runs, but Winograd's only where the vector leaves room for its error. */
 async function checkVector(device: Device, vector: Vector): Promise<void> {
-  const { op, args, ulp } = vector;
+  const { args, ulp } = vector;
+  const record = operations[operationOf(vector)];
+  const options = Object.entries(vector.options).map(([key, value]): [string, unknown] => [
+    key,
+    isVectorTensor(value as VectorTensor) ? upload(device, value as VectorTensor) : value,
+  ]);
   const inputs = args.map((argument) => upload(device, argument));
-  const options = Object.fromEntries(
-    Object.entries(vector.options).map(([key, value]) => [
-      key,
-      key === 'bias' || key === 'addend' ? upload(device, value as VectorTensor) : value,
-    ]),
-  );
-  const run = (extra: object): Promise<void> =>
-    expectVector(
-      Reflect.apply(functions[op] ?? fail, undefined, [...inputs, { ...options, ...extra }]) as Tensor,
-      vector,
-    );
-  const operation = operationOf(vector);
-  if (!(operation in operations)) return run({});
+  const given = { ...nameOperands(record, inputs), ...Object.fromEntries(options) };
+  const run = async (extra: object): Promise<void> =>
+    expectVector([await callOperation(record, { ...given, ...extra })].flat().at(-1) as Tensor, vector);
+  if (!record.plan) return run({});
 
-  const operands = nameOperands(operation as PlannedName, inputs);
-  const plan = planOperation(operation as PlannedName, device, { ...operands, ...options });
+  const plan = planOperation(record, device, given);
   for (const sku of plan.candidates) {
     const isDue = !sku.includes('winograd') || (sku === plan.sku.name && ulp > 0);
     if (isDue)
@@ -149,7 +131,7 @@ function isVectorTensor(tensor: Partial<VectorTensor> | undefined): boolean {
 
 function isVector(vector: Partial<Vector> | null): boolean {
   const { name, op, args, options, expected, ulp } = vector ?? {};
-  const isKnown = typeof op === 'string' && Object.hasOwn(functions, op) && operationOf({ op }) in contractDTypes;
+  const isKnown = typeof op === 'string' && Object.hasOwn(operations, operationOf({ op }));
   const hasTensors = Array.isArray(args) && args.length > 0 && args.every(isVectorTensor) && isVectorTensor(expected);
   return typeof name === 'string' && isKnown && hasTensors && Boolean(options) && typeof ulp === 'number';
 }

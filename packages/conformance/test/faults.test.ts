@@ -2,6 +2,7 @@
 import type { ConvDescriptor } from '@warpweft/conv';
 import type { MatmulDescriptor } from '@warpweft/gemm';
 import { createDevice, type Binding, type Descriptor } from '@warpweft/tensor/backend';
+import { only } from '@warpweft/tooling/conformance';
 import { expect, test } from 'vitest';
 
 import { referenceBackend } from '../dist/device/reference-device.js';
@@ -161,7 +162,7 @@ const faults: [what: string, effort: Effort, filter: string, fault: (launch: Lau
 ];
 
 test.each(faults)('a kernel that %s fails at effort %s in %s', async (_, effort, filter, fault) => {
-  const [{ run }] = conformanceCases({ effort }, { filter });
+  const [{ run }] = only(conformanceCases({ effort }), [filter]);
   await run(deviceWith((launch) => launch.run()));
   await expect(run(deviceWith(fault))).rejects.toMatchObject({
     name: 'ConformanceFailure',

@@ -1,3 +1,4 @@
+import { only } from '@warpweft/tooling/conformance';
 import { describe, expect, test } from 'vitest';
 
 import {
@@ -15,7 +16,11 @@ const namesOf = (...parameters: Parameters<typeof conformanceCases>) =>
 
 describe('the reference device', () => {
   test.each(
-    conformanceCases({ effort: 'light' }, { filter: /^(?!.*(large|thresholds|65535)|(conv|im2col|col2im).*(16|64)$)/ }),
+    only(conformanceCases({ revision: 'latest', effort: 'light' }), [
+      '!*/{large,thresholds}',
+      '!pitfalls/*65535',
+      '!{conv*,im2col,col2im}/*/*{16,64}',
+    ]),
   )('$name', ({ run }) => run(device));
 
   test('reports every dtype, and strict arithmetic', () => {

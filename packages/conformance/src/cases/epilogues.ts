@@ -3,10 +3,11 @@ import { accumulatorDType, type DType } from '@warpweft/dtype';
 import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import type { Activation } from '@warpweft/gemm';
 
-import { VariationChecker, type Family, type Reach } from '../families/family.js';
+import { VariationChecker, type Coverage } from '../harness/search.js';
+import type { OperationRecord } from '../harness/record.js';
 import { each, type Context, type NamedCheck } from '../harness/case.js';
 import type { OperandTraits, Variation } from '../harness/problem.js';
-import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/profile.js';
+import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/effort.js';
 import { namedActivations } from '../reference/activation.js';
 import { floatArray } from '../reference/elementwise.js';
 
@@ -17,9 +18,10 @@ export function outDTypesOf(dtype: DType): DType[] {
   ];
 }
 
-export function activationsOf(dtype: DType): Activation[] {
+export function activationsOf(profile: FullProfile, dtype: DType): Activation[] {
   if (partsOf(dtype) === 2) return [];
-  return isIntegral(dtype) ? ['relu'] : [...namedActivations, { leakyRelu: 0.1 }, { leakyRelu: -2 }];
+  const named = namedActivations.filter((name) => profile.revision > 1 || !name.startsWith('hard'));
+  return isIntegral(dtype) ? ['relu'] : [...named, { leakyRelu: 0.1 }, { leakyRelu: -2 }];
 }
 
 export function factorsOf(dtype: DType): { alpha: number; beta: number } {
@@ -28,8 +30,8 @@ export function factorsOf(dtype: DType): { alpha: number; beta: number } {
 
 /** All of the epilogue at once. */
 function whole(dtype: DType, outDType: DType): Variation {
-  const activation = isIntegral(dtype) ? 'relu' : activationsOf(dtype).find((name) => name === 'gelu');
-  return { bias: {}, addend: 'out', settings: { ...factorsOf(dtype), activation, outDType } };
+  const activation = isIntegral(dtype) ? 'relu' : partsOf(dtype) === 1 ? 'gelu' : undefined;
+  return { bias: {}, inPlace: 'addend', settings: { ...factorsOf(dtype), activation, outDType } };
 }
 
 const notANumber: OperandTraits['fill'] = (array) =>
@@ -46,41 +48,44 @@ function steps(dtype: DType, outDType: DType): Variation[] {
     { bias: { repeats: [0] }, addend: { rank: 1 }, settings: { beta } },
     { addend: { repeats: [-1] }, settings: { alpha } },
     { addend: { rank: 0 }, out: { arrangement: 'transposed' } },
-    { addend: 'out' },
-    { addend: 'out', out: { arrangement: 'stepped' }, settings: { alpha, beta } },
+    { inPlace: 'addend' },
+    { inPlace: 'addend', out: { arrangement: 'stepped' }, settings: { alpha, beta } },
     { addend: { fill: notANumber }, settings: { beta: 0 } },
-    { addend: 'out', out: { fill: notANumber }, settings: { beta: 0 } },
+    { inPlace: 'addend', out: { fill: notANumber }, settings: { beta: 0 } },
   ];
   return variations.map((variation) => ({ ...variation, settings: { ...variation.settings, outDType } }));
 }
 
 /** Scaled so that the arguments reach both tails of the activation, and 6. */
-function activated(dtype: DType, outDType: DType): Variation[] {
-  return activationsOf(dtype).map((activation) => ({ bias: {}, settings: { alpha: 3, activation, outDType } }));
+function activated(profile: FullProfile, dtype: DType, outDType: DType): Variation[] {
+  return activationsOf(profile, dtype).map((activation) => ({
+    bias: {},
+    settings: { alpha: 3, activation, outDType },
+  }));
 }
 
 /** Every kernel meets the whole epilogue in every pair of dtypes, but each step alone only in float32. */
-async function checkEpilogues(context: Context, family: Family, dtype: DType): Promise<void> {
+async function checkEpilogues(context: Context, record: OperationRecord, dtype: DType): Promise<void> {
   const { profile } = context;
-  const checker = new VariationChecker(context, family, dtype);
+  const checker = new VariationChecker(context, record, dtype);
   for (const outDType of isAtLeast(profile, 'light') ? outDTypesOf(dtype) : [dtype]) {
     const isMain = dtype === 'float32' && outDType === dtype;
     await checker.check(whole(dtype, outDType), isMain || isAtLeast(profile, 'standard') ? 'every' : 'chosen');
-    const isDue = isMain || family.operation === 'matmul' || outDType === dtype || isAtLeast(profile, 'thorough');
+    const isDue = isMain || record.name === 'matmul' || outDType === dtype || isAtLeast(profile, 'thorough');
     if (!isDue || !isAtLeast(profile, isMain ? 'light' : 'standard')) continue;
-    const reach = byEffort<Reach>(
+    const coverage = byEffort<Coverage>(
       profile,
       'chosen',
       'chosen',
       isMain ? 'every' : outDType === dtype ? 'some' : 'chosen',
       'every',
     );
-    for (const variation of [...steps(dtype, outDType), ...activated(dtype, outDType)])
-      await checker.check(variation, reach);
+    for (const variation of [...steps(dtype, outDType), ...activated(profile, dtype, outDType)])
+      await checker.check(variation, coverage);
   }
 }
 
-export function epilogueCases(profile: FullProfile, family: Family): NamedCheck[] {
-  const dtypes = dtypesFrom(profile, family.operation, family.operation === 'matmul' ? 'smoke' : 'light');
-  return each(`${family.operation}/epilogue`, dtypes, (context, dtype) => checkEpilogues(context, family, dtype));
+export function epilogueCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  const dtypes = dtypesFrom(profile, record.name, record.name === 'matmul' ? 'smoke' : 'light');
+  return each(`${record.name}/epilogue`, dtypes, (context, dtype) => checkEpilogues(context, record, dtype));
 }

@@ -1,36 +1,79 @@
 // Refusals: each has its code, changes nothing, and leaves the device usable.
 import { col2im, conv1d, conv2d, convInputGrad, convTranspose1d, im2col } from '@warpweft/conv';
-import { dtypes, type DType, type ErrorCode } from '@warpweft/dtype';
+import { dtypes, type DType } from '@warpweft/dtype';
 import { matmul, planMatmul } from '@warpweft/gemm';
-import { add, type Device, type Tensor } from '@warpweft/tensor';
+import { type Device, type Tensor } from '@warpweft/tensor';
 import { call, Layout, Operation } from '@warpweft/tensor/internal';
 
-import { convFamily } from '../families/conv.js';
-import { matmulFamily } from '../families/matmul.js';
+import { referenceDevice } from '../device/reference-device.js';
 import { expectError, expectValues } from '../harness/assertions.js';
-import { each, type Context, type NamedCheck } from '../harness/case.js';
-import { planProblem } from '../harness/problem.js';
-import { operationNames, type OperationName } from '../harness/profile.js';
+import { inFloat32, type Check, type Context, type NamedCheck } from '../harness/case.js';
+import type { FullProfile } from '../harness/effort.js';
+import { argumentsOf, choiceOf, zerosLike } from '../harness/planning.js';
+import type { OperandDescription } from '../harness/problem.js';
+import { callOperation, hasEpilogue, type OperationRecord, type Refusal } from '../harness/record.js';
+import { sizeOf } from '../reference/host-array.js';
 
-/** Asks the device for the least that shows whether the operation takes the dtype. */
-export function attempt(device: Device, operation: OperationName, dtype: DType): void {
-  if (operation === 'add' || operation === 'cast') {
-    // With no elements they are planned, and not run.
-    const empty = device.zeros([0], { dtype: operation === 'add' || dtype === 'float32' ? dtype : 'float32' });
-    (operation === 'add' ? add(empty, empty) : empty.cast(dtype)).dispose();
-    return empty.dispose();
-  }
-  const [probe] = (operation === 'matmul' ? matmulFamily : convFamily(operation)).probes;
-  planProblem(device, probe.problem(dtype, probe.sizes));
+/** Asks the device for the least that shows whether the operation takes the dtype. Runs nothing. */
+export function attempt(device: Device, { probes: [probe] }: OperationRecord, dtype: DType): void {
+  choiceOf(device, probe.problem(dtype, probe.sizes));
 }
 
-async function checkUnsupported({ device, profile }: Context, operation: OperationName): Promise<void> {
-  for (const dtype of dtypes.filter((dtype) => !profile.dtypes[operation].includes(dtype))) {
-    await expectError('UNSUPPORTED_DTYPE', `${operation} in ${dtype}`, () => attempt(device, operation, dtype));
-  }
+export function unsupportedCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  const { name } = record;
+  const check: Check = async ({ device }) => {
+    for (const dtype of dtypes.filter((dtype) => !profile.dtypes[name].includes(dtype)))
+      await expectError('UNSUPPORTED_DTYPE', `${name} in ${dtype}`, () => attempt(device, record, dtype));
+  };
+  return [[`errors/unsupported-dtypes/${name}`, check]];
 }
 
-type Refusal = readonly [code: ErrorCode, what: string, action: () => unknown];
+/** The mistakes that any call can have, and the record's own. */
+function commonRefusals(device: Device, other: Device, record: OperationRecord): Refusal[] {
+  const [probe] = record.probes;
+  const problem = probe.problem('float32', probe.sizes);
+  const given = argumentsOf(problem, (operand) => zerosLike(device, operand));
+  const [[first, input]] = Object.entries(problem.inputs);
+  const changed = (change: object) => () => callOperation(record, { ...given, ...change });
+  const withOut = (change: Partial<OperandDescription>, on = device): (() => unknown) =>
+    changed({ out: zerosLike(on, { ...problem.out, ...change }) });
+  const disposed = zerosLike(device, input);
+  disposed.dispose();
+  const refusals: Refusal[] = [
+    ['INVALID_ARGUMENT', 'an operand that is no tensor', changed({ [first]: 'text' })],
+    ['DISPOSED', 'a disposed operand', changed({ [first]: disposed })],
+    ...(record.refusals?.((shape, dtype = 'float32') => device.zeros(shape, { dtype })) ?? []),
+  ];
+  if (record.lacksOut) return refusals;
+
+  const [inputSize, outSize] = [sizeOf(input.shape), sizeOf(problem.out.shape)];
+  const shared = device.zeros([inputSize + outSize]);
+  const overlapping = {
+    [first]: shared.slice(0, 0, inputSize).reshape(input.shape),
+    out: shared.slice(0, 1, 1 + outSize).reshape(problem.out.shape),
+  };
+  return [
+    ...refusals,
+    ['INVALID_ARGUMENT', 'an unknown option', changed({ unheardOf: 1 })],
+    ['SHAPE_MISMATCH', 'an out of the wrong shape', withOut({ shape: problem.out.shape.map((size) => size + 1) })],
+    [
+      hasEpilogue(record) ? 'UNSUPPORTED_DTYPE' : 'DTYPE_MISMATCH',
+      'an out of the wrong dtype',
+      withOut({ dtype: 'float64' }),
+    ],
+    ['DEVICE_MISMATCH', 'an out on another device', withOut({}, other)],
+    ['INVALID_ARGUMENT', 'a constant out', withOut({ constant: true })],
+    ['INVALID_ARGUMENT', 'an out that overlaps itself', withOut({ repeats: [0, -1] })],
+    ['INVALID_ARGUMENT', `an out that overlaps ${first}`, changed(overlapping)],
+  ];
+}
+
+export function refusalCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  return inFloat32(profile, record, 'errors', async ({ device }) => {
+    for (const [code, what, action] of commonRefusals(device, referenceDevice(), record))
+      await expectError(code, what, action);
+  });
+}
 
 function refusalsOf(device: Device, out: Tensor): Refusal[] {
   const zeros = (shape: number[], dtype: DType = 'float32'): Tensor => device.zeros(shape, { dtype });
@@ -53,28 +96,8 @@ function refusalsOf(device: Device, out: Tensor): Refusal[] {
     ['UNSUPPORTED_DTYPE', 'an outDType that is not allowed', () => matmul(a, b, { outDType: 'int32' })],
     ['INVALID_ARGUMENT', 'an out that is an operand', () => matmul(out, zeros([2, 2]), { out })],
     ['INVALID_ARGUMENT', 'an addend that is out transposed', () => matmul(a, b, { addend: out.transpose(), out })],
-    [
-      'INVALID_ARGUMENT',
-      'an out that overlaps itself',
-      () => matmul(a, b, { out: out.slice(0, 1).broadcastTo([2, 2]) }),
-    ],
-    [
-      'INVALID_ARGUMENT',
-      'a constant out',
-      () =>
-        matmul(a, b, {
-          out: device.tensor(
-            [
-              [1, 2],
-              [3, 4],
-            ],
-            { constant: true },
-          ),
-        }),
-    ],
     ['INVALID_ARGUMENT', 'a copy onto its own transpose', () => out.copy({ out: out.transpose() })],
     ['INVALID_ARGUMENT', 'beta without an addend', () => matmul(a, b, { beta: 2, out })],
-    ['INVALID_ARGUMENT', 'an unknown option', () => matmul(a, b, { out, activate: 'relu' } as object)],
     [
       'INVALID_ARGUMENT',
       'a plan run on other strides',
@@ -117,9 +140,4 @@ async function checkUnknownOperation({ device }: Context): Promise<void> {
 export const errorCases: readonly NamedCheck[] = [
   ['errors/refusals', checkRefusals],
   ['errors/unknown-operation', checkUnknownOperation],
-  ...each(
-    'errors/unsupported-dtypes',
-    operationNames.filter((name) => name !== 'cast'),
-    checkUnsupported,
-  ),
 ];

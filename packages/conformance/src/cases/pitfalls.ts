@@ -1,16 +1,17 @@
 // Faults that other libraries have shipped, each with the smallest input that shows it.
 import { col2im, conv1d, conv3d, convTranspose1d } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
-import { matmul } from '@warpweft/gemm';
+import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Device, Tensor } from '@warpweft/tensor';
 
-import { convProblem } from '../families/conv.js';
-import { matmulProblem } from '../families/matmul.js';
+import { convolutions } from '../operations/conv.js';
+import type { OperationName } from '../operations/index.js';
+import { convProblem } from '../operations/layers.js';
+import { matmulProblem } from '../operations/matmul.js';
 import { expectBytes, expectEqual, expectError, expectValues } from '../harness/assertions.js';
 import type { Check, Context, NamedCheck } from '../harness/case.js';
 import { checkProblem } from '../harness/check-problem.js';
-import { callOperation, planOperation, type PlannedName } from '../harness/operations.js';
-import { byEffort, isAtLeast, type Effort, type FullProfile, type OperationName } from '../harness/profile.js';
+import { byEffort, isAtLeast, type Effort, type FullProfile } from '../harness/effort.js';
 import { sizeOf, type Shape } from '../reference/host-array.js';
 
 interface Pitfall {
@@ -26,15 +27,12 @@ function filled<D extends DType = 'float32'>(device: Device, shape: Shape, value
 
 /** Holds every candidate to values that are known beforehand. */
 async function expectOfEveryKernel(
-  operation: PlannedName,
-  operands: Readonly<Record<string, Tensor>>,
+  { a, b }: Readonly<Record<string, Tensor>>,
   options: object,
   expected: number | readonly number[],
 ): Promise<void> {
-  const inputs = Object.values(operands);
-  for (const sku of planOperation(operation, inputs[0].device, { ...operands, ...options }).candidates) {
-    await expectValues(callOperation(operation, inputs, { ...options, sku }), expected, sku);
-  }
+  for (const sku of planMatmul(a.device, { a, b, ...options }).candidates)
+    await expectValues(matmul(a, b, { ...options, sku }), expected, sku);
 }
 
 function saturation(dtype: 'int8' | 'uint8', value: number, outDType: DType, expected: number): Pitfall {
@@ -43,7 +41,7 @@ function saturation(dtype: 'int8' | 'uint8', value: number, outDType: DType, exp
     needs: ['matmul', dtype],
     check: ({ device }) => {
       const operands = { a: filled(device, [32, 64], value, dtype), b: filled(device, [64, 32], value, dtype) };
-      return expectOfEveryKernel('matmul', operands, { outDType }, expected);
+      return expectOfEveryKernel(operands, { outDType }, expected);
     },
   };
 }
@@ -79,7 +77,7 @@ const matmulPitfalls: readonly Pitfall[] = [
     needs: ['matmul', 'float32'],
     check: ({ device }) => {
       const operands = { a: device.zeros([3, 0]), b: device.zeros([0, 4]) };
-      return expectOfEveryKernel('matmul', operands, { addend: filled(device, [3, 4], 6), beta: 0.5 }, 3);
+      return expectOfEveryKernel(operands, { addend: filled(device, [3, 4], 6), beta: 0.5 }, 3);
     },
   },
   {
@@ -104,10 +102,10 @@ const matmulPitfalls: readonly Pitfall[] = [
     async check({ device, profile }) {
       const signed = Array.from({ length: 64 * 4 }, (_, index) => (index < 32 * 4 ? 200 : -200));
       const b = device.tensor(signed, { shape: [64, 4], dtype: 'float16' });
-      await expectOfEveryKernel('matmul', { a: filled(device, [4, 64], 200, 'float16'), b }, {}, 0);
+      await expectOfEveryKernel({ a: filled(device, [4, 64], 200, 'float16'), b }, {}, 0);
       if (!isAtLeast(profile, 'light')) return;
       const ones = filled(device, [2, 4096], 1, 'float16');
-      await expectOfEveryKernel('matmul', { a: ones, b: ones.transpose() }, {}, 4096);
+      await expectOfEveryKernel({ a: ones, b: ones.transpose() }, {}, 4096);
     },
   },
   saturation('int8', -128, 'int32', 1048576),
@@ -117,7 +115,7 @@ const matmulPitfalls: readonly Pitfall[] = [
     needs: ['matmul', 'complex64'],
     check: ({ device }) => {
       const [a, b] = [[[1, 2, 2, -1]], [[3, 4, 1, 1]]].map((parts) => device.tensor(parts, { dtype: 'complex64' }));
-      return expectOfEveryKernel('matmul', { a, b: b.transpose().conj() }, {}, [12, -1]);
+      return expectOfEveryKernel({ a, b: b.transpose().conj() }, {}, [12, -1]);
     },
   },
   {
@@ -173,7 +171,8 @@ const convPitfalls: readonly Pitfall[] = [
     name: `${operation}-past-65535`,
     needs: [operation, 'float32'],
     effort: 'light',
-    check: (context) => checkProblem(context, convProblem(operation, 'float32', longSignal), longKernels(context)),
+    check: (context) =>
+      checkProblem(context, convProblem(convolutions[operation], 'float32', longSignal), longKernels(context)),
   })),
   {
     name: 'window-counts-round-down',

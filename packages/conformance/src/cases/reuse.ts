@@ -1,15 +1,16 @@
 // What a device keeps between calls, and must not confuse: plans, packed weights and pooled buffers.
+import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Tensor } from '@warpweft/tensor';
 
-import { findKernels, type Family } from '../families/family.js';
+import { findKernels } from '../harness/search.js';
 import { expectBytes, expectTrue, explaining } from '../harness/assertions.js';
 import { expectWithin } from '../harness/bounds.js';
 import type { Context, NamedCheck } from '../harness/case.js';
 import { Expectation } from '../harness/expectation.js';
-import { callOperation, nameOperands, planOperation } from '../harness/operations.js';
+import { nameOperands, planOperation, type OperationRecord } from '../harness/record.js';
 import { readArray, specOf } from '../harness/placement.js';
-import { describeProblem, namedInputs, type Problem } from '../harness/problem.js';
-import { byEffort, isAtLeast, type FullProfile } from '../harness/profile.js';
+import { describeProblem, storedInputs, type Problem } from '../harness/problem.js';
+import { byEffort, isAtLeast, type FullProfile } from '../harness/effort.js';
 import { sizeOf, toBytes, zeros } from '../reference/host-array.js';
 
 /**
@@ -21,7 +22,7 @@ function uploadStacked(
   problem: Problem,
   expectations: readonly Expectation[],
 ): [Tensor[][], Tensor[]] {
-  const stacks = namedInputs(problem).map(([name, operand]) => {
+  const stacks = storedInputs(problem).map(([name, operand]) => {
     const { dtype, shape, constant } = operand;
     const stack = zeros(dtype, [expectations.length, ...shape]);
     expectations.forEach(({ stored }, index) =>
@@ -64,9 +65,9 @@ async function checkKernelReuse(context: Context, problem: Problem, sku: string,
   }
 }
 
-async function checkReuse(context: Context, family: Family): Promise<void> {
+async function checkReuse(context: Context, record: OperationRecord): Promise<void> {
   for (const constant of [true, false]) {
-    const finds = findKernels(context.device, family, 'float32', { inputs: [{ constant }, { constant }] });
+    const finds = findKernels(context, record, 'float32', { inputs: [{ constant }, { constant }] });
     for (const { problem, kernels } of finds.slice(0, byEffort(context.profile, 1, Infinity))) {
       for (const sku of kernels.slice(0, byEffort(context.profile, 1, Infinity))) {
         await explaining(
@@ -90,17 +91,17 @@ async function checkTransposedConstant({ device }: Context): Promise<void> {
     { shape: [size, size] },
   );
   for (const b of [weight, weight.transpose(), weight.slice(1, 0, size - 1), weight]) {
-    for (const sku of planOperation('matmul', device, { a: identity, b }).candidates) {
-      expectBytes(await callOperation('matmul', [identity, b], { sku }).readBytes(), await b.readBytes(), sku);
+    for (const sku of planMatmul(device, { a: identity, b }).candidates) {
+      expectBytes(await matmul(identity, b, { sku }).readBytes(), await b.readBytes(), sku);
     }
   }
 }
 
-async function checkTune(context: Context, { operation, probes: [probe] }: Family): Promise<void> {
+async function checkTune(context: Context, { probes: [probe] }: OperationRecord): Promise<void> {
   const problem = probe.problem('float32', probe.sizes);
   const expectation = new Expectation(context, problem);
   const [[inputs]] = uploadStacked(context, problem, [expectation]);
-  const plan = planOperation(operation, context.device, {
+  const plan = planOperation(problem.operation, context.device, {
     ...nameOperands(problem.operation, inputs),
     ...problem.settings,
   });
@@ -109,13 +110,13 @@ async function checkTune(context: Context, { operation, probes: [probe] }: Famil
   expectWithin(await readArray(tuned.run(nameOperands(problem.operation, inputs))), expectation.boundsFor(tuned));
 }
 
-export function reuseCases(profile: FullProfile, family: Family): NamedCheck[] {
-  const { operation } = family;
+export function reuseCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  const { name: operation } = record;
   if (!profile.dtypes[operation].includes('float32')) return [];
-  const cases: NamedCheck[] = [[`${operation}/reuse`, (context) => checkReuse(context, family)]];
+  const cases: NamedCheck[] = [[`${operation}/reuse`, (context) => checkReuse(context, record)]];
   if (!isAtLeast(profile, 'light')) return cases;
   if (operation === 'matmul') cases.push(['matmul/reuse/transposed', checkTransposedConstant]);
   if (operation === 'matmul' || operation === 'conv')
-    cases.push([`${operation}/tune`, (context) => checkTune(context, family)]);
+    cases.push([`${operation}/tune`, (context) => checkTune(context, record)]);
   return cases;
 }

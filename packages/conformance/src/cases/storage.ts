@@ -6,7 +6,7 @@ import { add } from '@warpweft/tensor';
 import { referenceDevice } from '../device/reference-device.js';
 import { expectBytes, expectEqual, expectError, expectTrue, expectValues, isAccepted } from '../harness/assertions.js';
 import { group, type Check, type NamedCheck } from '../harness/case.js';
-import { byEffort } from '../harness/profile.js';
+import { byEffort } from '../harness/effort.js';
 import { randomArray } from '../harness/random.js';
 import { toBytes } from '../reference/host-array.js';
 

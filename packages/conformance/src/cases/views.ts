@@ -1,18 +1,18 @@
-// Operands and results that are transposed, strided, unaligned, broadcast, conjugated or constant.
+// Operands and results that are transposed, strided, unaligned, broadcast, conjugated, constant, in place or empty.
 import type { DType } from '@warpweft/dtype';
 import { partsOf } from '@warpweft/dtype/internal';
 
-import { VariationChecker, type Family } from '../families/family.js';
-import { each, type Context, type NamedCheck } from '../harness/case.js';
+import { VariationChecker, type Coverage } from '../harness/search.js';
+import type { OperationRecord } from '../harness/record.js';
+import { each, inFloat32, type Context, type NamedCheck } from '../harness/case.js';
 import { ARRANGEMENTS, type Arrangement } from '../harness/placement.js';
+import { checkProblem } from '../harness/check-problem.js';
 import type { Variation } from '../harness/problem.js';
-import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/profile.js';
+import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/effort.js';
 
 function arranged(first: Arrangement, second: Arrangement, out: Arrangement, constant = false): Variation {
-  return {
-    inputs: [{ arrangement: first }, { arrangement: second, constant }],
-    out: { arrangement: out },
-  };
+  const others = { arrangement: second, constant };
+  return { inputs: [{ arrangement: first }, others, others, others], out: { arrangement: out } };
 }
 
 const MIXED: readonly Variation[] = [
@@ -48,15 +48,19 @@ function conjugations(): Variation[] {
   });
 }
 
-async function checkViews(context: Context, family: Family, dtype: DType): Promise<void> {
+async function checkViews(context: Context, record: OperationRecord, dtype: DType): Promise<void> {
   const { profile } = context;
-  const checker = new VariationChecker(context, family, dtype);
+  const checker = new VariationChecker(context, record, dtype);
   const isMain = dtype === 'float32';
   for (const variation of MIXED.slice(
     0,
     isMain ? byEffort(profile, 1, Infinity) : byEffort(profile, 0, 1, 3, Infinity),
   )) {
     await checker.check(variation, byEffort(profile, 'chosen', 'every'));
+  }
+  for (const inPlace of record.inPlace ?? []) {
+    for (const arrangement of (['dense', 'stepped', 'transposed'] as const).slice(0, byEffort(profile, 1, 2, 3)))
+      await checker.check({ inPlace, out: { arrangement } }, byEffort(profile, 'chosen', 'every'));
   }
   if (!isAtLeast(profile, 'standard')) return;
   const isDeep = isAtLeast(profile, 'thorough');
@@ -65,8 +69,28 @@ async function checkViews(context: Context, family: Family, dtype: DType): Promi
     await checker.check(variation, isDeep ? 'every' : 'some');
 }
 
-export function viewCases(profile: FullProfile, family: Family): NamedCheck[] {
-  return each(`${family.operation}/views`, dtypesFrom(profile, family.operation, 'light'), (context, dtype) =>
-    checkViews(context, family, dtype),
+export function viewCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  return each(`${record.name}/views`, dtypesFrom(profile, record.name, 'light'), (context, dtype) =>
+    checkViews(context, record, dtype),
   );
+}
+
+export function emptyCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  return inFloat32(profile, record, 'empty', async (context) => {
+    for (const probe of record.probes.slice(0, byEffort(profile, 1, 4))) {
+      for (const axis of record.emptyAxes)
+        await checkProblem(context, probe.problem('float32', { ...probe.sizes, [axis]: 0 }), 'chosen');
+    }
+  });
+}
+
+/** Calls that differ only in a number, which a cached kernel must not keep. The first comes again at the end. */
+export function scalarCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  const scalars = record.scalars?.slice(0, byEffort(profile, 2, Infinity));
+  if (!scalars) return [];
+  return inFloat32(profile, record, 'scalars', async (context) => {
+    const checker = new VariationChecker(context, record, 'float32');
+    for (const coverage of byEffort<Coverage[]>(profile, ['chosen'], ['chosen'], ['chosen', 'every']))
+      for (const variation of [...scalars, scalars[0]]) await checker.check(variation, coverage);
+  });
 }

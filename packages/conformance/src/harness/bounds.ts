@@ -10,6 +10,7 @@ import { expectEqual, fail } from './assertions.js';
 
 /** NaN in both demands NaN. From −∞ to ∞ allows anything. */
 export interface Bounds {
+  readonly dtype: DType;
   readonly shape: Shape;
   readonly lower: HostValues;
   readonly upper: HostValues;
@@ -17,8 +18,8 @@ export interface Bounds {
   readonly signedZeros?: boolean;
 }
 
-export function exactly({ shape, values }: HostArray, { signedZeros = false } = {}): Bounds {
-  return { shape, lower: values, upper: values, signedZeros };
+export function exactly({ dtype, shape, values }: HostArray, { signedZeros = false } = {}): Bounds {
+  return { dtype, shape, lower: values, upper: values, signedZeros };
 }
 
 export function within({ values, errors }: Estimate, dtype: DType, shape: Shape): Bounds {
@@ -27,7 +28,7 @@ export function within({ values, errors }: Estimate, dtype: DType, shape: Shape)
     for (let index = 0; index < ends.length; index++) if (errors[index] === Infinity) ends[index] = sign * Infinity;
     return ends as Float64Array;
   };
-  return { shape, lower: end(-1), upper: end(1) };
+  return { dtype, shape, lower: end(-1), upper: end(1) };
 }
 
 function isAllowed(value: number | bigint, { lower, upper, signedZeros }: Bounds, index: number): boolean {
@@ -38,7 +39,7 @@ function isAllowed(value: number | bigint, { lower, upper, signedZeros }: Bounds
 }
 
 export function expectWithin({ dtype, shape, values }: HostArray, bounds: Bounds): void {
-  expectEqual(shape, bounds.shape, "the result's shape");
+  expectEqual([dtype, shape], [bounds.dtype, bounds.shape], "the result's dtype and shape");
   let [first, count] = [-1, 0];
   for (let index = 0; index < values.length; index++) {
     if (!isAllowed(values[index], bounds, index) && count++ === 0) first = index;

@@ -1,7 +1,7 @@
 // A named check, and what it is given to work with.
 import type { Device } from '@warpweft/tensor';
 
-import type { FullProfile } from './profile.js';
+import type { FullProfile } from './effort.js';
 import type { Random } from './random.js';
 
 export interface Context {
@@ -27,4 +27,9 @@ export function each<T extends string>(
   check: (context: Context, item: T) => Promise<void> | void,
 ): NamedCheck[] {
   return items.map((item) => [`${prefix}/${item}`, (context) => check(context, item)]);
+}
+
+/** One case in float32, if the device has that. */
+export function inFloat32(profile: FullProfile, { name }: { name: string }, kind: string, check: Check): NamedCheck[] {
+  return profile.dtypes[name].includes('float32') ? [[`${name}/${kind}`, check]] : [];
 }

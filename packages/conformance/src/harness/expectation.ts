@@ -1,82 +1,48 @@
-// A problem's values, and what each kind of kernel has to make of them. Nothing is computed twice.
+// A problem's values, and what a kernel has to make of them.
 import { isIntegral } from '@warpweft/dtype/internal';
 import type { Plan } from '@warpweft/tensor';
 
-import { estimateSums, type Estimate } from '../reference/contraction.js';
-import { estimateResult, sequentialResult, type HostEpilogue } from '../reference/epilogue.js';
 import { broadcast, type HostArray } from '../reference/host-array.js';
-import { exactly, within, type Bounds } from './bounds.js';
+import type { Bounds } from './bounds.js';
 import type { Context } from './case.js';
-import { operations, type Reference } from './operations.js';
-import { namedInputs, storedShapeOf, type OperandDescription, type Problem } from './problem.js';
+import { storedInputs, storedShapeOf, type OperandDescription, type Problem } from './problem.js';
 import { randomArray, wholeArray, type Random } from './random.js';
+import type { Expected } from './record.js';
 
 /** The tolerance grows with the square of the depth. Past this it could hide a missing term, so values are whole. */
 const MAX_DEPTH_WITH_FRACTIONS = 400;
 
 function valuesOf(random: Random, { depth, settings }: Problem, operand: OperandDescription): HostArray {
-  const { dtype, fill } = operand;
+  const { dtype, domain, fill } = operand;
   const shape = storedShapeOf(operand);
   const isWhole = depth > MAX_DEPTH_WITH_FRACTIONS && settings.accumulation !== 'sequential' && !isIntegral(dtype);
   // At this density about half of the sums of bools are zero.
   const array = isWhole
     ? wholeArray(random, dtype, shape)
     : randomArray(random, dtype, shape, Math.sqrt(0.7 / (depth + 1)));
-  return fill ? fill(array, random) : array;
+  return [domain, fill].reduce((values, change) => change?.(values, random) ?? values, array);
 }
-
-type Standard = 'sequential' | 'reordered' | 'winograd';
 
 export class Expectation {
   /** What each input stores, by name. */
   readonly stored: ReadonlyMap<string, HostArray>;
   /** What `out` holds beforehand, where the operation reads it. */
   readonly old: HostArray | undefined;
-  readonly #reference: Reference;
-  readonly #epilogue: HostEpilogue;
-  readonly #strictIeee: boolean;
-  readonly #isCopy: boolean;
-  readonly #bounds = new Map<Standard, Bounds>();
-  #sums: Estimate | undefined;
+  readonly #expected: Expected;
 
   constructor({ random, profile }: Context, problem: Problem) {
-    const { operation, settings, out, addend } = problem;
-    const operands = namedInputs(problem);
-    const arrays = operands.map(([, operand]) => valuesOf(random, problem, operand));
-    const logical = new Map(operands.map(([name, { shape }], index) => [name, broadcast(arrays[index], shape)]));
-    this.stored = new Map(operands.map(([name], index) => [name, arrays[index]]));
-    this.old = addend === 'out' || settings.accumulate ? valuesOf(random, problem, out) : undefined;
-    this.#reference = operations[operation].reference([...logical.values()], settings, this.old);
-    this.#epilogue = {
-      ...settings,
-      bias: logical.get('bias'),
-      addend: addend === 'out' ? this.old : logical.get('addend'),
-      outDType: out.dtype,
-    };
-    this.#strictIeee = profile.strictIeee;
-    this.#isCopy = operation === 'im2col';
-  }
-
-  boundsFor({ precision, sku }: Plan): Bounds {
-    const isExact = precision.portableBits || isIntegral(sku.dtype);
-    const standard = isExact ? 'sequential' : sku.name.includes('winograd') ? 'winograd' : 'reordered';
-    const bounds = this.#bounds.get(standard) ?? this.#compute(standard);
-    this.#bounds.set(standard, bounds);
-    return bounds;
-  }
-
-  #compute(standard: Standard): Bounds {
-    const reference = this.#reference;
-    if ('values' in reference) return exactly(reference, { signedZeros: this.#isCopy });
-    if (standard === 'sequential') return exactly(sequentialResult(reference, this.#epilogue));
-    const { values, errors } = (this.#sums ??= estimateSums(reference));
-    const transformErrors = standard === 'winograd' ? reference.winogradErrors?.() : undefined;
-    const result = estimateResult(
-      reference,
-      { values, errors: transformErrors ?? errors },
-      this.#epilogue,
-      this.#strictIeee,
+    const { operation, inputs, inPlace, out } = problem;
+    this.stored = new Map(storedInputs(problem).map(([name, input]) => [name, valuesOf(random, problem, input)]));
+    const arrays = Object.fromEntries(
+      [...this.stored].map(([name, array]) => [name, broadcast(array, inputs[name].shape)]),
     );
-    return within(result, this.#epilogue.outDType, reference.shape);
+    if (inPlace) this.old = arrays[inPlace] = valuesOf(random, problem, { ...inputs[inPlace], ...out, repeats: [] });
+    this.#expected = operation.reference(arrays, problem, profile);
+  }
+
+  /** Of one of the results. An operation that has plans needs its plan. */
+  boundsFor(plan: Plan | undefined, result = 0): Bounds {
+    const expected = this.#expected;
+    return typeof expected === 'function' ? expected(plan as Plan) : [expected].flat()[result];
   }
 }

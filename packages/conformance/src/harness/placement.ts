@@ -39,7 +39,7 @@ const POISON = 0xff;
 const OUTPUT_GUARD = 0x5b;
 
 /** Memory is: guards, a row-major block whose axis i is the array's axis `order[i]`, guards. */
-interface Blueprint {
+interface StorageLayout {
   readonly order: Shape;
   readonly block: Shape;
   /** Which of the block's indices the array uses, on each of the block's axes. */
@@ -58,7 +58,7 @@ function orderOf(rank: number, arrangement: Arrangement): Shape {
   return arrangement === 'reversed' ? axes.reverse() : axes;
 }
 
-function blueprintOf(shape: Shape, arrangement: Arrangement = 'dense'): Blueprint {
+function storageLayoutOf(shape: Shape, arrangement: Arrangement = 'dense'): StorageLayout {
   const order = orderOf(shape.length, arrangement);
   const slices = order.map((_, axis) => ({
     start: arrangement === 'padded' && axis >= shape.length - 2 ? 1 : 0,
@@ -81,7 +81,26 @@ function blueprintOf(shape: Shape, arrangement: Arrangement = 'dense'): Blueprin
 
 /** Describes the view that `Placement` would make, to plan with. */
 export function specOf(dtype: DType, shape: Shape, { arrangement, constant }: ViewTraits): TensorSpec {
-  return { dtype, shape, strides: blueprintOf(shape, arrangement).strides, constant };
+  return { dtype, shape, strides: storageLayoutOf(shape, arrangement).strides, constant };
+}
+
+function viewIn(storage: Tensor, shape: Shape, { arrangement }: ViewTraits): Tensor {
+  const { order, block, slices, lead } = storageLayoutOf(shape, arrangement);
+  const view = slices.reduce(
+    (whole, { start, step }, axis) => whole.slice(axis, start, start + shape[order[axis]] * step, step),
+    storage.slice(0, lead, lead + sizeOf(block)).reshape(block),
+  );
+  return view.permute(shape.map((_, axis) => order.indexOf(axis)));
+}
+
+/** The view that `Placement` would make, of zeros. */
+export function viewOfZeros(device: Device, dtype: DType, shape: Shape, traits: ViewTraits): Tensor {
+  const { length } = storageLayoutOf(shape, traits.arrangement);
+  const storage = traits.constant
+    ? device.fromBytes(new Uint8Array(length * byteWidth(dtype)), { shape: [length], dtype, constant: true })
+    : device.zeros([length], { dtype });
+  const view = viewIn(storage, shape, traits);
+  return traits.conjugate ? view.conj() : view;
 }
 
 export async function readArray(tensor: Tensor): Promise<HostArray> {
@@ -114,7 +133,7 @@ export class Placement {
 
   private constructor(device: Device, array: Omit<HostArray, 'values'> | HostArray, traits: ViewTraits, guard: number) {
     const { dtype, shape } = array;
-    const { order, block, slices, lead, length, strides, offset } = blueprintOf(shape, traits.arrangement);
+    const { length, strides, offset } = storageLayoutOf(shape, traits.arrangement);
     const width = byteWidth(dtype);
     const filled = (elements: number, byte: number): Uint8Array =>
       new Uint8Array(elements * width).fill(dtype === 'bool' ? 1 : byte);
@@ -125,11 +144,7 @@ export class Placement {
     scatterElements(this.#memory, this.#offsets, width, elements);
 
     this.#storage = device.fromBytes(this.#memory, { shape: [length], dtype, constant: traits.constant });
-    let view = this.#storage.slice(0, lead, lead + sizeOf(block)).reshape(block);
-    slices.forEach(
-      ({ start, step }, axis) => (view = view.slice(axis, start, start + shape[order[axis]] * step, step)),
-    );
-    view = view.permute(shape.map((_, axis) => order.indexOf(axis)));
+    const view = viewIn(this.#storage, shape, traits);
     this.tensor = this.#isConjugate ? view.conj() : view;
   }
 

@@ -1,37 +1,52 @@
 // One call to check, as plain data: shapes, options, and how each operand lies in memory.
+import type { ChannelLayout, PerAxis } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
-import type { Device, Plan } from '@warpweft/tensor';
+import type { MatmulOptions } from '@warpweft/gemm';
 
 import { sizeOf, type HostArray, type Shape } from '../reference/host-array.js';
-import { operations, planOperation, type PlannedName, type Settings } from './operations.js';
-import { specOf, type ViewTraits } from './placement.js';
+import type { WindowSettings } from '../reference/window.js';
+import type { ViewTraits } from './placement.js';
 import type { Random } from './random.js';
+import type { Callable } from './record.js';
+
+/** A call's arguments, but its tensors. Those that several operations share are named. */
+export interface Settings extends WindowSettings, Omit<MatmulOptions, 'bias' | 'addend' | 'out'> {
+  readonly groups?: number;
+  readonly layout?: ChannelLayout;
+  readonly outputLayout?: ChannelLayout;
+  readonly kernel?: PerAxis;
+  readonly [name: string]: unknown;
+}
+
+export type Fill = (suggested: HostArray, random: Random) => HostArray;
 
 export interface OperandTraits extends ViewTraits {
   /** Stores one index of each of these axes, behind a `broadcastTo` view. Negative axes count from the end. */
   readonly repeats?: readonly number[];
-  /** Replaces the random values that the operand would have. */
-  readonly fill?: (suggested: HostArray, random: Random) => HostArray;
+  /** Replaces the values that the operand would have. */
+  readonly fill?: Fill;
 }
 
 export interface OperandDescription extends OperandTraits {
   readonly dtype: DType;
   readonly shape: Shape;
+  /** Turns random values into ones that suit the operation, before any `fill`. */
+  readonly domain?: Fill;
 }
 
 export interface Problem {
-  readonly operation: PlannedName;
+  readonly operation: Callable;
   readonly dtype: DType;
-  /** The required operands, in the order of the call. */
-  readonly inputs: readonly OperandDescription[];
-  readonly bias?: OperandDescription;
-  /** `'out'` is the addend that is exactly `out`. */
-  readonly addend?: OperandDescription | 'out';
+  readonly inputs: Readonly<Record<string, OperandDescription>>;
+  /** The input that is exactly `out`, or `'out'` where the operation reads that itself. */
+  readonly inPlace?: string;
   readonly out: OperandDescription;
   readonly settings: Settings;
   /** The most terms that a sum has. */
   readonly depth: number;
-  /** How many values a bias has; absent where the operation takes none. */
+  /** Multiply-adds, where they are not `depth` for each element of the result. */
+  readonly work?: number;
+  /** How many values the epilogue's bias has; absent where the operation takes none. */
   readonly channels?: number;
   /** What `plan.windows` must be. */
   readonly windows?: Shape;
@@ -39,48 +54,40 @@ export interface Problem {
 
 /** Changes to a problem that make sense whatever its sizes. */
 export interface Variation {
+  /** In the order of the problem's. */
   readonly inputs?: readonly (OperandTraits | undefined)[];
-  /** Left out where the operation takes none. */
+  /** Of the epilogue. Left out where the operation takes none. */
   readonly bias?: OperandTraits & { readonly dtype?: DType };
   /** With a `rank`, it has only so many of the result's last axes. */
-  readonly addend?: (OperandTraits & { readonly rank?: number }) | 'out';
+  readonly addend?: OperandTraits & { readonly rank?: number };
+  readonly inPlace?: string;
   readonly out?: OperandTraits;
   readonly settings?: Settings;
 }
 
-export function vary(problem: Problem, { inputs = [], bias, addend, out, settings }: Variation): Problem {
-  const result = { ...problem.out, ...out, dtype: settings?.outDType ?? problem.out.dtype };
+export function vary(problem: Problem, variation: Variation): Problem {
+  const { bias, addend, settings, inPlace = problem.inPlace } = variation;
   const { channels, dtype } = problem;
-  const addendShape = (rank = result.shape.length): Shape =>
-    result.shape.slice(Math.max(result.shape.length - rank, 0));
-  return {
-    ...problem,
-    inputs: problem.inputs.map((input, index) => ({ ...input, ...inputs[index] })),
-    bias: bias && channels !== undefined ? { dtype, ...bias, shape: [channels] } : problem.bias,
-    addend:
-      typeof addend === 'object'
-        ? { ...addend, dtype: result.dtype, shape: addendShape(addend.rank) }
-        : (addend ?? problem.addend),
-    out: result,
-    settings: { ...problem.settings, ...settings },
-  };
+  const out = { ...problem.out, ...variation.out, dtype: settings?.outDType ?? problem.out.dtype };
+  const inputs = Object.fromEntries(
+    Object.entries(problem.inputs).map(([name, input], index) => [name, { ...input, ...variation.inputs?.[index] }]),
+  );
+  if (bias && channels !== undefined) inputs.bias = { dtype, ...bias, shape: [channels] };
+  if (addend) {
+    const shape = out.shape.slice(Math.max(out.shape.length - (addend.rank ?? Infinity), 0));
+    inputs.addend = { ...addend, dtype: out.dtype, shape };
+  }
+  return { ...problem, inputs, inPlace, out, settings: { ...problem.settings, ...settings } };
 }
 
 /** Roughly what checking it costs, in multiply-adds. Making, moving and comparing an element costs dozens. */
-export function costOf({ inputs, out, depth }: Problem): number {
-  const elements = [...inputs, out].reduce((total, { shape }) => total + sizeOf(shape), 0);
-  return sizeOf(out.shape) * depth + 32 * elements;
+export function costOf({ inputs, out, depth, work = sizeOf(out.shape) * depth }: Problem): number {
+  return work + 32 * [...Object.values(inputs), out].reduce((total, { shape }) => total + sizeOf(shape), 0);
 }
 
-/** The operands that have storage of their own, by the names that a plan knows them by. */
-export function namedInputs({ operation, inputs, bias, addend }: Problem): [string, OperandDescription][] {
-  const named = inputs.map((input, index): [string, OperandDescription] => [
-    operations[operation].inputs[index],
-    input,
-  ]);
-  if (bias) named.push(['bias', bias]);
-  if (typeof addend === 'object') named.push(['addend', addend]);
-  return named;
+/** The inputs that have storage of their own. */
+export function storedInputs({ inputs, inPlace }: Problem): [string, OperandDescription][] {
+  return Object.entries(inputs).filter(([name]) => name !== inPlace);
 }
 
 /** The shape that is stored, which `repeats` makes smaller than the operand's. */
@@ -89,22 +96,9 @@ export function storedShapeOf({ shape, repeats = [] }: OperandDescription): Shap
   return shape.map((extent, axis) => (isRepeated(axis) ? 1 : extent));
 }
 
-/** Plans from descriptions alone, with nothing allocated. They cannot say that an operand is conjugated. */
-export function planProblem(device: Device, problem: Problem, extra?: Settings): Plan {
-  const describe = (operand: OperandDescription): object => {
-    const stored = storedShapeOf(operand);
-    const spec = specOf(operand.dtype, stored, operand);
-    const strides = spec.strides?.map((stride, axis) => (stored[axis] === operand.shape[axis] ? stride : 0));
-    return { ...spec, shape: operand.shape, strides };
-  };
-  const out = describe(problem.out);
-  return planOperation(problem.operation, device, {
-    ...Object.fromEntries(namedInputs(problem).map(([name, operand]) => [name, describe(operand)])),
-    ...(problem.addend === 'out' && { addend: out }),
-    out,
-    ...problem.settings,
-    ...extra,
-  });
+/** `out` under each name that the call has for it. */
+export function outArguments<T>({ inPlace = 'out' }: Problem, out: T): Record<string, T> {
+  return { [inPlace]: out, out };
 }
 
 export function describeProblem(problem: Problem): string {
@@ -119,7 +113,7 @@ export function describeProblem(problem: Problem): string {
     ];
     return [name, dtype, JSON.stringify(shape), ...traits.filter(Boolean)].join(' ');
   };
-  const operands = [...namedInputs(problem).map(describe), describe(['out', problem.out])];
-  if (problem.addend === 'out') operands.push('addend is out');
-  return `${problem.operation}(${operands.join(', ')}, ${JSON.stringify(problem.settings)})`;
+  const operands = [...storedInputs(problem).map(describe), describe(['out', problem.out])];
+  if (problem.inPlace) operands.push(`${problem.inPlace} in place`);
+  return `${problem.operation.name}(${operands.join(', ')}, ${JSON.stringify(problem.settings)})`;
 }

@@ -10,5 +10,6 @@ export { createPlan } from '../operations/plan.js';
 export { commonDType, resolveOutput, type Description, type Signature } from '../operations/prepared.js';
 export { checkChoice, checkFlag, checkInteger, checkOptions, invalidArgument, shapeMismatch } from '../options.js';
 export type { Options } from '../options.js';
+export { runtimeOf } from '../runtime/registry.js';
 export { BufferPool } from './buffer-pool.js';
 export { checkKind, checkWholeAddon, reasonOf, requireAddon, unavailable } from './opening.js';

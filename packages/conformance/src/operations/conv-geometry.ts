@@ -3,20 +3,19 @@ import { col2im, convInputGrad, convWeightGrad, im2col } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import type { Tensor } from '@warpweft/tensor';
 
-import { convFamily, convProblem, hasWindows, type ConvName, type Layer } from '../families/conv.js';
-import type { Family } from '../families/family.js';
+import { callOperation, type OperationRecord } from '../harness/record.js';
 import { expectEqual, explaining } from '../harness/assertions.js';
 import { each, type Context, type NamedCheck } from '../harness/case.js';
 import { checkProblem } from '../harness/check-problem.js';
-import { callOperation, isFold } from '../harness/operations.js';
 import { costOf, describeProblem, vary, type Problem, type Variation } from '../harness/problem.js';
-import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/profile.js';
+import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/effort.js';
 import { wholeArray } from '../harness/random.js';
 import { toBytes, type Shape } from '../reference/host-array.js';
+import { convProblem, hasWindows, isFold, type Layer } from './layers.js';
 
 const base = { batch: 2, inputs: 3, outputs: 4, size: [5, 6], kernel: [3, 3] };
 
-const CORNERS: readonly Partial<Layer>[] = [
+export const CORNERS: readonly Partial<Layer>[] = [
   { size: [7], kernel: [4], stride: 2, padding: 'same', groups: 2 },
   {
     size: [3, 4, 5],
@@ -61,24 +60,26 @@ const CORNERS: readonly Partial<Layer>[] = [
   { size: [4, 5, 6], kernel: [3, 3, 3], padding: 1, inputs: 1, outputs: 1, groups: 3 },
 ];
 
-async function checkCorners(context: Context, operation: ConvName, dtype: DType): Promise<void> {
-  const { profile } = context;
+async function checkCorners(context: Context, record: OperationRecord, dtype: DType): Promise<void> {
+  const [{ profile }, operation] = [context, record.name];
   const overOld: Variation = isFold(operation)
-    ? { settings: operation === 'col2im' ? { accumulate: true } : {} }
-    : { bias: {}, addend: 'out' };
+    ? operation === 'col2im'
+      ? { inPlace: 'out', settings: { accumulate: true } }
+      : {}
+    : { bias: {}, inPlace: 'addend' };
   const variations =
     dtype === 'float32' && isAtLeast(profile, 'standard') ? [{}, overOld] : [operation === 'col2im' ? overOld : {}];
   const kernels = isAtLeast(profile, dtype === 'float32' ? 'standard' : 'thorough') ? 'every' : 'chosen';
   for (const corner of CORNERS.slice(0, byEffort(profile, 5, Infinity))) {
     const layer = { ...base, ...corner };
     for (const variation of hasWindows(operation, layer) ? variations : []) {
-      await checkProblem(context, convProblem(operation, dtype, layer, variation), kernels);
+      await checkProblem(context, convProblem(record, dtype, layer, variation), kernels);
     }
   }
 }
 
 /** A kernel that takes many kinds of layer is met at its edges on only the first, so here it meets them all. */
-async function checkProbes(context: Context, { probes }: Family, dtype: DType): Promise<void> {
+async function checkProbes(context: Context, { probes }: OperationRecord, dtype: DType): Promise<void> {
   const budget = isAtLeast(context.profile, 'thorough') ? Infinity : dtype === 'float32' ? 2 ** 20 : 2 ** 16;
   for (const probe of probes) {
     const problem = vary(probe.problem(dtype, probe.sizes), { bias: {} });
@@ -93,13 +94,13 @@ async function innerProduct(left: Tensor, right: Tensor): Promise<number> {
 }
 
 /** Small whole numbers and sequential sums make both sides exact, and the reference takes no part. */
-async function checkAdjoints(context: Context, forward: 'conv' | 'im2col'): Promise<void> {
+async function checkAdjoints(context: Context, record: OperationRecord): Promise<void> {
   const { device, profile, random } = context;
   const whole = (shape: Shape): Tensor =>
     device.fromBytes(toBytes(wholeArray(random, 'float32', shape)), { shape, dtype: 'float32' });
   const check = async ({ inputs, out, settings }: Problem): Promise<void> => {
-    const [x, y] = [whole(inputs[0].shape), whole(out.shape)];
-    if (forward === 'im2col') {
+    const [x, y] = [whole(inputs.input.shape), whole(out.shape)];
+    if (record.name === 'im2col') {
       const options = { kernel: 1, ...settings };
       const left = await innerProduct(im2col(x, options), y);
       return expectEqual(
@@ -108,8 +109,8 @@ async function checkAdjoints(context: Context, forward: 'conv' | 'im2col'): Prom
         '⟨x, col2im y⟩',
       );
     }
-    const [w, options] = [whole(inputs[1].shape), { ...settings, accumulation: 'sequential' } as const];
-    const left = await innerProduct(callOperation('conv', [x, w], options), y);
+    const [w, options] = [whole(inputs.weight.shape), { ...settings, accumulation: 'sequential' } as const];
+    const left = await innerProduct(callOperation(record, { input: x, weight: w, ...options }) as Tensor, y);
     expectEqual(
       await innerProduct(x, convInputGrad(y, w, { ...options, inputShape: x.shape })),
       left,
@@ -121,9 +122,8 @@ async function checkAdjoints(context: Context, forward: 'conv' | 'im2col'): Prom
       '⟨w, weight gradient⟩',
     );
   };
-  const family = convFamily(forward);
   for (let round = 0; round < byEffort(profile, 1, 4, 30, 300); round++) {
-    const problem = family.random(random, 'float32', byEffort(profile, 8, 24));
+    const problem = record.random(random, 'float32', byEffort(profile, 8, 24));
     await explaining(
       () => describeProblem(problem),
       () => check(problem),
@@ -131,22 +131,20 @@ async function checkAdjoints(context: Context, forward: 'conv' | 'im2col'): Prom
   }
 }
 
-export function geometryCases(profile: FullProfile, family: Family): NamedCheck[] {
-  const operation = family.operation as ConvName;
+export function geometryCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
+  const operation = record.name;
   const allFrom = operation === 'conv' ? 'standard' : 'thorough';
   const probed = isAtLeast(profile, 'standard') ? dtypesFrom(profile, operation, allFrom) : [];
   return [
     ...each(`${operation}/geometry`, dtypesFrom(profile, operation, allFrom), (context, dtype) =>
-      checkCorners(context, operation, dtype),
+      checkCorners(context, record, dtype),
     ),
-    ...each(`${operation}/layers`, probed, (context, dtype) => checkProbes(context, family, dtype)),
+    ...each(`${operation}/layers`, probed, (context, dtype) => checkProbes(context, record, dtype)),
   ];
 }
 
-export function adjointCases({ dtypes }: FullProfile): NamedCheck[] {
-  const needs = { conv: ['conv', 'convInputGrad', 'convWeightGrad'], im2col: ['im2col', 'col2im'] } as const;
-  const forwards = (['conv', 'im2col'] as const).filter((name) =>
-    needs[name].every((other) => dtypes[other].includes('float32')),
-  );
-  return each('adjoint', forwards, checkAdjoints);
+export function adjointCases({ dtypes }: FullProfile, record: OperationRecord): NamedCheck[] {
+  const needs = record.name === 'conv' ? ['conv', 'convInputGrad', 'convWeightGrad'] : ['im2col', 'col2im'];
+  const isDue = needs.every((name) => dtypes[name].includes('float32'));
+  return isDue ? [[`adjoint/${record.name}`, (context) => checkAdjoints(context, record)]] : [];
 }

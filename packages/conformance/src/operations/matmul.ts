@@ -1,17 +1,23 @@
-import type { DType } from '@warpweft/dtype';
+// matmul.
+import { dtypes, type DType } from '@warpweft/dtype';
+import * as gemm from '@warpweft/gemm';
 
+import { each, type NamedCheck } from '../harness/case.js';
+import { checkProblem } from '../harness/check-problem.js';
+import { byEffort, dtypesFrom, isAtLeast, type FullProfile } from '../harness/effort.js';
 import { vary, type Problem, type Variation } from '../harness/problem.js';
 import type { Random } from '../harness/random.js';
+import type { OperationRecord, Probe } from '../harness/record.js';
 import type { Shape } from '../reference/host-array.js';
-import { matmulShape } from '../reference/matmul.js';
-import type { Family, Probe } from './family.js';
+import * as reference from '../reference/matmul.js';
+import { expectedOfProduct, product } from './product.js';
 
 export function matmulProblem(dtype: DType, a: Shape, b: Shape, variation: Variation = {}): Problem {
   const problem: Problem = {
-    operation: 'matmul',
+    operation: matmul,
     dtype,
-    inputs: [a, b].map((shape) => ({ dtype, shape })),
-    out: { dtype, shape: matmulShape(a, b) },
+    inputs: { a: { dtype, shape: a }, b: { dtype, shape: b } },
+    out: { dtype, shape: reference.matmulShape(a, b) },
     settings: {},
     depth: a[a.length - 1],
     channels: b.length > 1 ? b[b.length - 1] : 1,
@@ -45,8 +51,44 @@ function randomMatmul(random: Random, dtype: DType, maxSize: number): Problem {
   return matmulProblem(dtype, a, b);
 }
 
-export const matmulFamily: Family = {
-  operation: 'matmul',
+/** NumPy's shape rules, down to the empty and up to rank 8. */
+// prettier-ignore
+const SHAPES: readonly (readonly [Shape, Shape])[] = [
+  [[1], [1]], [[7], [7]], [[2, 3], [3]], [[3], [3, 2]], [[3], [5, 3, 4]], [[5, 4, 3], [3]], [[2, 1, 1, 3], [3]],
+  [[1, 5, 3], [3, 2]], [[4, 5, 3], [3, 2]], [[5, 3], [4, 3, 2]], [[4, 1, 3], [3, 2]], [[4, 1, 3], [4, 3, 1]],
+  [[2, 3, 4, 5], [3, 5, 2]], [[2, 1, 4, 5], [1, 3, 5, 2]], [[3, 1, 1, 5], [2, 5, 2]], [[1, 3, 1, 5], [2, 1, 5, 2]],
+  [[2, 1, 2, 1, 2, 1, 3, 2], [1, 2, 1, 2, 1, 2, 2, 3]], [[2, 2, 2, 2, 2, 2, 3, 2], [2, 3]],
+  [[0], [0]], [[3, 0], [0, 4]], [[2, 3, 0], [2, 0, 4]], [[0, 3], [3, 4]], [[2, 3], [3, 0]], [[0, 2, 3], [1, 3, 4]],
+];
+
+const EPILOGUES: readonly Variation[] = [
+  {},
+  { bias: {}, addend: { arrangement: 'reversed' }, out: { arrangement: 'padded' } },
+  { inputs: [{ arrangement: 'reversed' }, { arrangement: 'rotated', constant: true }], inPlace: 'addend' },
+  { inputs: [{ repeats: [0] }, { repeats: [0] }], addend: { rank: 1 }, out: { arrangement: 'reversed' } },
+];
+
+function shapeCases(profile: FullProfile): NamedCheck[] {
+  return each('matmul/shapes', dtypesFrom(profile, 'matmul', 'standard'), async (context, dtype) => {
+    const isMain = dtype === 'float32';
+    const kernels = isAtLeast(profile, isMain ? 'standard' : 'thorough') ? 'every' : 'chosen';
+    for (const variation of isMain ? EPILOGUES.slice(0, byEffort(profile, 1, 2, 4)) : [EPILOGUES[1]]) {
+      for (const [a, b] of SHAPES) await checkProblem(context, matmulProblem(dtype, a, b, variation), kernels);
+    }
+  });
+}
+
+export const matmul: OperationRecord = {
+  ...product(true),
+  name: 'matmul',
+  dtypes,
+  parameters: ['a', 'b'],
+  call: gemm.matmul,
+  plan: gemm.planMatmul,
+  reference: (arrays, problem, profile) =>
+    expectedOfProduct(reference.matmul(arrays.a, arrays.b), arrays, problem, profile),
+  emptyAxes: ['m', 'n', 'k'],
+  cases: [shapeCases, ...product(true).cases],
   probes: [
     probe([1, 13, 19, 11], {}, true),
     probe([1, 13, 19, 11], weightRows),
@@ -71,6 +113,8 @@ export const matmulFamily: Family = {
     probe([1, 64, 64, 64], {}, true),
     probe([1, 64, 64, 64], constantWeightRows),
     probe([1, 256, 256, 128]),
+    probe([1, 3, 5, 1031], weightRows),
+    probe([1, 64, 64, 520]),
   ],
   random: randomMatmul,
 };

@@ -2,15 +2,19 @@
 import type { ChannelLayout, Padding, WindowAxis } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 
-import { isFold, type PlannedName, type Settings } from '../harness/operations.js';
-import { vary, type Problem, type Variation } from '../harness/problem.js';
+import { vary, type Problem, type Settings, type Variation } from '../harness/problem.js';
 import type { Random } from '../harness/random.js';
 import { inLayout } from '../reference/conv.js';
 import { sizeOf, type Shape } from '../reference/host-array.js';
 import { extentsOf, forwardAxes, onAxis, transposedAxes, type WindowSettings } from '../reference/window.js';
-import type { Family, Probe, Sizes } from './family.js';
+import type { Callable, OperationRecord, Probe, Sizes } from '../harness/record.js';
 
-export type ConvName = Exclude<PlannedName, 'matmul'>;
+export type ConvName = 'conv' | 'convTranspose' | 'convInputGrad' | 'convWeightGrad' | 'im2col' | 'col2im';
+
+/** One operand, and no epilogue. */
+export function isFold(name: string): boolean {
+  return name === 'im2col' || name === 'col2im';
+}
 
 export interface Layer extends WindowSettings {
   readonly batch: number;
@@ -25,11 +29,11 @@ export interface Layer extends WindowSettings {
   readonly outputLayout?: ChannelLayout;
 }
 
-function axesOf(operation: ConvName, layer: Layer): WindowAxis[] {
+function axesOf(operation: string, layer: Layer): WindowAxis[] {
   return (operation === 'convTranspose' ? transposedAxes : forwardAxes)(layer.size, layer.kernel, layer);
 }
 
-export function hasWindows(operation: ConvName, layer: Layer): boolean {
+export function hasWindows(operation: string, layer: Layer): boolean {
   return axesOf(operation, layer).every(({ size, windows }) => size > 0 && windows > 0);
 }
 
@@ -69,15 +73,15 @@ function outlineOf(operation: ConvName, layer: Layer, axes: readonly WindowAxis[
   }
 }
 
-export function convProblem(operation: ConvName, dtype: DType, layer: Layer, variation: Variation = {}): Problem {
-  const axes = axesOf(operation, layer);
-  const { shapes, ...outline } = outlineOf(operation, layer, axes);
+export function convProblem(operation: Callable, dtype: DType, layer: Layer, variation: Variation = {}): Problem {
+  const axes = axesOf(operation.name, layer);
+  const { shapes, ...outline } = outlineOf(operation.name as ConvName, layer, axes);
   const operands = shapes.map((shape) => ({ dtype, shape }));
   const [windows] = extentsOf(axes, 'windows');
   const problem = {
     operation,
     dtype,
-    inputs: operands.slice(0, -1),
+    inputs: Object.fromEntries(operation.parameters.map((name, index) => [name, operands[index]])),
     out: operands[operands.length - 1],
     windows,
     ...outline,
@@ -95,7 +99,8 @@ interface Pattern extends Omit<Layer, 'batch' | 'inputs' | 'outputs' | 'size'> {
   readonly sweeps?: boolean;
 }
 
-function probe(operation: ConvName, [batch, width, n, k]: Shape, pattern: Pattern): Probe {
+/** m is the width of the image, n the output channels and k the input channels. */
+function probe(recordOf: () => Callable, [batch, width, n, k]: Shape, pattern: Pattern): Probe {
   const { leading, perGroup, constant, sweeps, ...fixed } = pattern;
   const layerAt = ({ batch, m, n, k }: Sizes): Layer => {
     const channels = perGroup ? { groups: n, inputs: perGroup[0], outputs: perGroup[1] } : { inputs: k, outputs: n };
@@ -105,12 +110,12 @@ function probe(operation: ConvName, [batch, width, n, k]: Shape, pattern: Patter
       batch,
       size: [...leading.map((size) => size + (Math.abs(m - width) % 4)), m],
     };
-    return hasWindows(operation, layer) ? layer : layerAt({ batch, m: m + 1, n, k });
+    return hasWindows(recordOf().name, layer) ? layer : layerAt({ batch, m: m + 1, n, k });
   };
   return {
     sizes: { batch, m: width, n, k },
     sweeps,
-    problem: (dtype, sizes) => convProblem(operation, dtype, layerAt(sizes), { inputs: [{}, { constant }] }),
+    problem: (dtype, sizes) => convProblem(recordOf(), dtype, layerAt(sizes), { inputs: [{}, { constant }] }),
   };
 }
 
@@ -138,6 +143,8 @@ const PATTERNS: readonly (readonly [Shape, Pattern])[] = [
   [[1, 16, 32, 32], { ...square3, leading: [16], constant: true, sweeps: true }],
   [[4, 1100, 2, 2], { leading: [], kernel: [2] }],
   [[1, 2, 3, 520], { ...square3, leading: [2] }],
+  [[1, 16, 32, 64], { ...square3, leading: [4] }],
+  [[1, 32, 20, 4], { ...square3, leading: [16] }],
 ];
 
 function randomPadding(random: Random, rank: number): Padding | undefined {
@@ -155,7 +162,7 @@ function randomPadding(random: Random, rank: number): Padding | undefined {
   ]);
 }
 
-function randomLayer(random: Random, operation: ConvName, maxSize: number): Layer {
+export function randomLayer(random: Random, operation: string, maxSize: number): Layer {
   const rank = random.pick([1, 2, 2, 2, 3]);
   const perAxis = (choices: Shape): Shape =>
     random.chance(0.6)
@@ -187,15 +194,13 @@ function randomLayer(random: Random, operation: ConvName, maxSize: number): Laye
   return hasWindows(operation, layer) ? layer : randomLayer(random, operation, maxSize);
 }
 
-export function convFamily(operation: ConvName): Family {
-  const layouts: readonly ChannelLayout[] = isFold(operation)
-    ? ['channels-first']
-    : ['channels-first', 'channels-last'];
+/** `recordOf` gives the record that these go into. */
+export function layerProblems(name: ConvName, recordOf: () => Callable): Pick<OperationRecord, 'probes' | 'random'> {
+  const layouts: readonly ChannelLayout[] = isFold(name) ? ['channels-first'] : ['channels-first', 'channels-last'];
   return {
-    operation,
     probes: PATTERNS.flatMap(([sizes, pattern]) =>
-      layouts.map((layout) => probe(operation, sizes, { ...pattern, layout })),
+      layouts.map((layout) => probe(recordOf, sizes, { ...pattern, layout })),
     ),
-    random: (random, dtype, maxSize) => convProblem(operation, dtype, randomLayer(random, operation, maxSize)),
+    random: (random, dtype, maxSize) => convProblem(recordOf(), dtype, randomLayer(random, name, maxSize)),
   };
 }
