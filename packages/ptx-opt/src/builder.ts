@@ -51,7 +51,7 @@ function guardOf(options: InstructionOptions): Register | undefined {
   for (const key of Object.keys(others)) throw refusal(`unknown option ${show(key)}; the only one is 'guard'`);
   if (guard === undefined) return undefined;
   const operand = typeof guard === 'string' ? parseText(guard, false, (name) => name) : guard;
-  if (isWellFormed(operand) && operand.kind === 'register') return operand;
+  if (isWellFormed(operand) && operand.kind === 'register' && !operand.offset) return operand;
   throw refusal(`the guard must be a predicate register, got ${show(guard)}`);
 }
 

@@ -26,12 +26,6 @@ test.each([
     'mul.ftz.f32 %f3, %f1, %f2; add.sat.ftz.f32 %f5, %f3, %f4;',
     'fma.rn.ftz.sat.f32 %f5, %f1, %f2, %f4;',
   ],
-  ['a product that is read later', `${MUL} ${ADD} ${KEEP}`, `${MUL} ${FMA} ${KEEP}`],
-  [
-    'a product that the next iteration reads',
-    `L: ${KEEP} ${MUL} ${ADD} @%p1 bra L;`,
-    `L: ${KEEP} ${MUL} ${FMA} @%p1 bra L;`,
-  ],
   ['two sums of one product', `${MUL} ${ADD} add.f32 %f6, %f3, %f5;`, `${FMA} fma.rn.f32 %f6, %f1, %f2, %f5;`],
   [
     'a product in place of its factor',
@@ -67,7 +61,14 @@ test.each([
   [`${MUL} { .reg .f32 %f1; ${ADD} }`, '%f1 is out of scope'],
   [`{ .reg .f32 x; mul.f32 %f3, x, x; } ${ADD}`, 'x is out of scope'],
   [`${MUL} add.f32 %f5, %f3, %f3;`, 'both terms'],
-  [`mul.f32 %f3, %f3, %f2; ${ADD} ${KEEP}`, 'replaces its own factor %f3'],
+  [`mul.f32 %f3, %f3, %f2; ${ADD} ${KEEP}`, 'needed elsewhere'],
+  [`${MUL} ${ADD} ${KEEP}`, 'needed elsewhere'],
+  [`${MUL} ${ADD} setp.lt.f32 %p1, %f3, %f5;`, 'needed elsewhere'],
+  [`${MUL} ${ADD} @%p1 bra L; ret; L: ${KEEP}`, 'needed elsewhere'],
+  [`L: ${KEEP} ${MUL} ${ADD} @%p1 bra L;`, 'needed elsewhere'],
+  [`${MUL} ${ADD} @%p1 mov.f32 %f3, %f6; ${KEEP}`, 'needed elsewhere'],
+  ['mul.f32 %r3, %f1, %f2; add.f32 %f5, %r3, %f4; mov.b32 %r1, %r3+1;', 'needed elsewhere'],
+  ['mul.f32 %r3, %f1, %f2; add.f32 %f5, %r3, %r3+1;', 'both terms'],
 ])('keeps %s', (body, reason) => {
   const { isUnchanged, messages } = runPass('fma', body);
   expect({ isUnchanged, messages }).toEqual({ isUnchanged: true, messages: [expect.stringContaining(reason)] });
@@ -84,10 +85,23 @@ test.each([
   expect(runPass('fma', body)).toMatchObject({ isUnchanged: true, messages: [] });
 });
 
+test('one sum that cannot fuse keeps the others of its product apart', () => {
+  expect(runPass('fma', `${MUL} ${ADD} add.rn.f32 %f6, %f3, %f4;`).isUnchanged).toBe(true);
+});
+
+test('of two products that share two sums, one goes and the other stays whole', () => {
+  const other = 'mul.f32 %f4, %f6, %f7;';
+  expect(runPass('fma', `${MUL} ${other} ${ADD} add.f32 %f0, %f4, %f3;`).code).toEqual([
+    other,
+    FMA,
+    'fma.rn.f32 %f0, %f1, %f2, %f4;',
+  ]);
+});
+
 test('a product that a device function returns stays computed', () => {
   const text =
     '.version 8.0 .target sm_80 .func (.reg .f32 t, .reg .f32 d) f(.reg .f32 a) { mul.f32 t, a, a; add.f32 d, t, a; ret; }';
-  expect(optimize(text).ptx).toContain('mul.f32 t, a, a;\n\tfma.rn.f32 d, a, a, a;');
+  expect(optimize(text).ptx).toContain('mul.f32 t, a, a;\n\tadd.f32 d, t, a;');
 });
 
 test('fuses a list of instructions, whatever its registers are called', () => {

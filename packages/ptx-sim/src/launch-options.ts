@@ -5,7 +5,7 @@ import { escapeControls, show } from '@warpweft/dtype/internal';
 import type { Coordinates } from './fault.js';
 import { blockBytesOf, MAX_RESIDENT_BYTES, volumeOf, type GridOptions } from './machine/grid.js';
 import { alignUp } from './numbers/bits.js';
-import type { Program } from './program/program.js';
+import type { DecodedKernel } from './program/program.js';
 
 /** x alone, or up to x, y and z. Those left out are 1. */
 export type Dimensions = number | readonly number[] | { readonly x?: number; readonly y?: number; readonly z?: number };
@@ -101,7 +101,7 @@ function resolveDimensions(name: string, dimensions: unknown, limits: Coordinate
   return [x, y, z];
 }
 
-function checkAttributes({ entry }: Program, block: Coordinates): void {
+function checkAttributes({ entry }: DecodedKernel, block: Coordinates): void {
   for (const attribute of entry.attributes) {
     if (attribute.kind !== 'attribute') continue;
     const [x = 1, y = 1, z = 1] = attribute.values;
@@ -118,7 +118,7 @@ function printLine(text: string): void {
   console.log(text.replace(/\n$/, '').replace(/[^\t\n]+/g, escapeControls));
 }
 
-export function resolveOptions(program: Program, options: KernelOptions): GridOptions {
+export function resolveOptions(program: DecodedKernel, options: KernelOptions): GridOptions {
   const {
     sharedBytes = 0,
     maxSteps = DEFAULT_MAX_STEPS,

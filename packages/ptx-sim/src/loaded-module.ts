@@ -9,7 +9,7 @@ import type { GlobalMemory } from './memory/global-memory.js';
 import { packParameters } from './parameters.js';
 import { Compiler } from './program/compiler.js';
 import { ModuleSymbols } from './program/module-symbols.js';
-import type { Program } from './program/program.js';
+import type { DecodedKernel } from './program/program.js';
 
 /** What a driver needs to know to enforce one architecture's limits, and to split a block of parameters. */
 export interface KernelInfo {
@@ -21,7 +21,7 @@ export class LoadedModule {
   readonly syntax: Module;
   private readonly memory: GlobalMemory;
   private readonly symbols: ModuleSymbols;
-  private readonly programs = new Map<PtxFunction, Program>();
+  private readonly programs = new Map<PtxFunction, DecodedKernel>();
 
   /** Each of `variables` becomes the memory of the `.global` or `.const` variable of its name. */
   constructor(ptx: string, memory: GlobalMemory, variables: Readonly<Record<string, ArrayBufferView>> = {}) {
@@ -66,7 +66,7 @@ export class LoadedModule {
     return new Grid(program, this.memory, parameters.buffer, resolved).run();
   }
 
-  private programOf(name: string | undefined): Program {
+  private programOf(name: string | undefined): DecodedKernel {
     const { kernels } = this.symbols;
     const entry = name === undefined && kernels.length === 1 ? kernels[0] : this.symbols.findFunction(name ?? '');
     if (entry?.kind !== 'entry' || !entry.body) {

@@ -4,14 +4,14 @@ import { floatLiteral } from '@warpweft/ptx-opt/internal';
 
 import { invalidArgument } from './launch-options.js';
 import { bitsOfLiteral, storeBits } from './program/literals.js';
-import type { Parameter, Program } from './program/program.js';
+import type { Parameter, DecodedKernel } from './program/program.js';
 import { isFloat } from './program/types.js';
 
 /** Gives a typed array an address for the length of the launch. */
 export type MapArray = (array: ArrayBufferView, name: string) => bigint;
 
 export function packParameters(
-  { entry, parameters, parameterBytes }: Program,
+  { entry, parameters, parameterBytes }: DecodedKernel,
   args: unknown,
   map: MapArray,
 ): ArrayBuffer {

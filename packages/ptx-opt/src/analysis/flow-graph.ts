@@ -2,13 +2,13 @@
 import type { PtxFunction, Variable } from '../syntax/tree.js';
 import type { Budget } from './budget.js';
 import { DominatorTree } from './dominators.js';
-import { flatten, type Binding, type Frame, type Operation } from './operations.js';
+import { flatten, type Binding, type Frame, type ResolvedInstruction } from './operations.js';
 
 export interface BasicBlock {
   /** The position in program order. */
   readonly index: number;
   /** Only the last one can jump. */
-  readonly operations: Operation[];
+  readonly operations: ResolvedInstruction[];
   /** Where the last operation jumps to, then where the block falls through to. */
   readonly successors: BasicBlock[];
   /** Only blocks that can run. */
@@ -19,7 +19,7 @@ export class FlowGraph {
   readonly fn: PtxFunction;
   /** Every analysis of the graph spends from it. */
   readonly budget: Budget;
-  readonly operations: readonly Operation[];
+  readonly operations: readonly ResolvedInstruction[];
   /** In program order, from `entry` to `exit`. Those two are empty, and nothing jumps to `entry`. */
   readonly blocks: readonly BasicBlock[];
   readonly entry: BasicBlock;
@@ -45,7 +45,7 @@ export class FlowGraph {
     for (const block of this.dominators.order) for (const next of block.successors) next.predecessors.push(block);
   }
 
-  blockOf({ index }: Operation): BasicBlock {
+  blockOf({ index }: ResolvedInstruction): BasicBlock {
     return this.owners[index];
   }
 
@@ -54,7 +54,7 @@ export class FlowGraph {
     return this.owners[target];
   }
 
-  canRun(operation: Operation): boolean {
+  canRun(operation: ResolvedInstruction): boolean {
     return this.dominators.positionOf(this.blockOf(operation)) >= 0;
   }
 

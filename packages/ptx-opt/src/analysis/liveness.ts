@@ -2,13 +2,13 @@
 // alone, so the cost does not grow with the blocks that its values pass through.
 import { reachableFrom } from './dominators.js';
 import type { FlowGraph } from './flow-graph.js';
-import type { Binding, Operation } from './operations.js';
+import type { Binding, ResolvedInstruction } from './operations.js';
 import type { Value, Values } from './values.js';
 
 export class Liveness {
   private readonly graph: FlowGraph;
   private readonly values: Values;
-  private readonly ignores: (reader: Operation, register: Binding) => boolean;
+  private readonly ignores: (reader: ResolvedInstruction, register: Binding) => boolean;
   private readonly live = new Map<Binding, ReadonlySet<Value>>();
 
   /** `ignores` leaves out reads that the caller is about to remove. */

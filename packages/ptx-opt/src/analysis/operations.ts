@@ -11,11 +11,11 @@ export interface Binding {
   readonly declaration: Variable;
   readonly frame: Frame;
   /** The operations that read and write a register, in program order. */
-  readonly readers: Operation[];
-  readonly writers: Operation[];
+  readonly readers: ResolvedInstruction[];
+  readonly writers: ResolvedInstruction[];
 }
 
-export interface Operation {
+export interface ResolvedInstruction {
   /** The position among the function's instructions, which is also how edits refer to it. */
   readonly index: number;
   readonly instruction: Instruction;
@@ -40,7 +40,7 @@ export interface Operation {
 const STEPS_PER_OPERATION = 8;
 const STEPS_PER_EDGE = 8;
 
-type Draft = { -readonly [Key in keyof Operation]: Operation[Key] };
+type Draft = { -readonly [Key in keyof ResolvedInstruction]: ResolvedInstruction[Key] };
 
 /** The names of one `{ … }` block. */
 export class Frame {
@@ -106,8 +106,8 @@ export function moduleFrame({ items }: Pick<Module, 'items'>): Frame {
   return frame;
 }
 
-export function flatten(fn: PtxFunction, globals: Frame, budget: Budget): Operation[] {
-  const operations: Operation[] = [];
+export function flatten(fn: PtxFunction, globals: Frame, budget: Budget): ResolvedInstruction[] {
+  const operations: ResolvedInstruction[] = [];
   let directives: Directive[] = [];
   const visit = (body: readonly Statement[], frame: Frame): void => {
     for (const statement of body) {
@@ -133,15 +133,19 @@ export function flatten(fn: PtxFunction, globals: Frame, budget: Budget): Operat
 }
 
 /** The whole register that an operand of this operation stands for, if it is nothing more than that. */
-export function registerOf({ reads, writes }: Operation, operand: Operand | undefined): Binding | undefined {
-  const isName =
-    operand?.kind === 'register' ? !operand.component : operand?.kind === 'symbol' && operand.offset === 0n;
-  if (!isName || !operand || !('name' in operand)) return undefined;
+export function registerOf({ reads, writes }: ResolvedInstruction, operand: Operand | undefined): Binding | undefined {
+  const isName = operand?.kind === 'register' ? !operand.component : operand?.kind === 'symbol';
+  if (!isName || !operand || !('name' in operand) || operand.offset) return undefined;
   const isNamed = ({ name }: Binding): boolean => name === operand.name;
   return reads.find(isNamed) ?? writes.find(isNamed);
 }
 
-function createOperation(instruction: Instruction, index: number, frame: Frame, directives: Directive[]): Operation {
+function createOperation(
+  instruction: Instruction,
+  index: number,
+  frame: Frame,
+  directives: Directive[],
+): ResolvedInstruction {
   const role = roleOf(instruction);
   const isUnknown = role === 'unknown';
   const operation: Draft = {
@@ -180,14 +184,19 @@ function createOperation(instruction: Instruction, index: number, frame: Frame, 
   return operation;
 }
 
-function link(operation: Operation, registers: Binding[], register: Binding, operations: Operation[]): void {
+function link(
+  operation: ResolvedInstruction,
+  registers: Binding[],
+  register: Binding,
+  operations: ResolvedInstruction[],
+): void {
   if (operations.at(-1) === operation) return;
   registers.push(register);
   operations.push(operation);
 }
 
 /** An unknown instruction, `brx.idx` among them, may jump to any label that it names. */
-function findTargets({ instruction, role, frame, targets }: Operation, end: number, budget: Budget): void {
+function findTargets({ instruction, role, frame, targets }: ResolvedInstruction, end: number, budget: Budget): void {
   if (role !== 'branch' && role !== 'unknown' && role !== 'exit') return;
   for (const operand of instruction.operands) {
     forEachName(operand, (name) => {

@@ -8,7 +8,7 @@ import { forEachName } from '../syntax/operands.js';
 import { DominatorTree, reachableFrom } from './dominators.js';
 import { Fixpoint, type Equation } from './fixpoint.js';
 import type { BasicBlock, FlowGraph } from './flow-graph.js';
-import type { Operation } from './operations.js';
+import type { ResolvedInstruction } from './operations.js';
 import type { Value, Values } from './values.js';
 
 /** A block "varies" when some threads may run it while others pass it by. */
@@ -27,7 +27,7 @@ export class Uniformity {
   private readonly memoryIsSettled: boolean;
   private readonly solver: Fixpoint<Node, boolean>;
 
-  constructor(graph: FlowGraph, values: Values, isMeetingPoint: (operation: Operation) => boolean) {
+  constructor(graph: FlowGraph, values: Values, isMeetingPoint: (operation: ResolvedInstruction) => boolean) {
     this.graph = graph;
     this.values = values;
     const meetings = graph.dominators.order.filter(({ operations }) => operations.some(isMeetingPoint));
@@ -46,12 +46,12 @@ export class Uniformity {
   }
 
   /** Whether threads may disagree on something that the operation reads, be it only its guard. */
-  inputsVary(operation: Operation): boolean {
+  inputsVary(operation: ResolvedInstruction): boolean {
     return readsVaryingSpecial(operation) || this.values.readBy(operation).some((value) => this.solver.factOf(value));
   }
 
   /** Whether some threads may execute the operation while others pass it by. */
-  isDivergent(operation: Operation): boolean {
+  isDivergent(operation: ResolvedInstruction): boolean {
     const guard = this.values.ofOperand(operation, operation.instruction.guard);
     return this.solver.factOf(this.graph.blockOf(operation)) || (guard !== undefined && this.solver.factOf(guard));
   }
@@ -79,7 +79,7 @@ export class Uniformity {
   }
 
   /** Whether equal inputs give all threads the same result. */
-  private keepsUniform(operation: Operation): boolean {
+  private keepsUniform(operation: ResolvedInstruction): boolean {
     const { role, instruction, symbols } = operation;
     const { op, modifiers } = instruction;
     if (readsVaryingSpecial(operation)) return false;
@@ -94,7 +94,7 @@ function anyOf(sources: readonly Node[]): Equation<Node, boolean> {
   return { sources, evaluate: (facts) => facts.includes(true) };
 }
 
-function readsVaryingSpecial({ instruction, readsClock }: Operation): boolean {
+function readsVaryingSpecial({ instruction, readsClock }: ResolvedInstruction): boolean {
   let varies = readsClock;
   for (const operand of instruction.operands) {
     forEachName(operand, (name, { kind }) => (varies ||= kind === 'special' && !isBlockUniform(name)));
@@ -106,7 +106,7 @@ function readsVaryingSpecial({ instruction, readsClock }: Operation): boolean {
  * Whether threads may take turns through this operation. Without any such, two threads that load one address
  * between the same two barriers see the same value, or there is a data race.
  */
-function ordersThreads({ role, instruction: { op, modifiers, operands } }: Operation): boolean {
+function ordersThreads({ role, instruction: { op, modifiers, operands } }: ResolvedInstruction): boolean {
   if (op === 'bar' || op === 'barrier')
     return role !== 'barrier' || (!modifiers.includes('red') && operands.length !== 1);
   if (role === 'memory') return op === 'atom' || modifiers.some((modifier) => STRONG_ACCESS.includes(modifier));

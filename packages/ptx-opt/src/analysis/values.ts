@@ -4,13 +4,13 @@
 import type { Operand } from '../syntax/tree.js';
 import { reachableFrom } from './dominators.js';
 import type { BasicBlock, FlowGraph } from './flow-graph.js';
-import { Frame, registerOf, type Binding, type Operation } from './operations.js';
+import { Frame, registerOf, type Binding, type ResolvedInstruction } from './operations.js';
 import { countBefore } from './search.js';
 
 export type Value =
   /** What the register holds when the function starts: nothing, unless it is a parameter. */
   | { readonly kind: 'initial'; readonly register: Binding }
-  | { readonly kind: 'written'; readonly register: Binding; readonly operation: Operation }
+  | { readonly kind: 'written'; readonly register: Binding; readonly operation: ResolvedInstruction }
   /** Paths that carry different values meet at the start of `block`. */
   | { readonly kind: 'merged'; readonly register: Binding; readonly block: BasicBlock };
 
@@ -47,7 +47,7 @@ export class Values {
   }
 
   /** What `register` holds just before `operation`, which has to be one that can run. */
-  before(register: Binding, operation: Operation): Value {
+  before(register: Binding, operation: ResolvedInstruction): Value {
     const { writers } = register;
     const block = this.graph.blockOf(operation);
     const earlier = countBefore(writers, operation.index, ({ index }) => index);
@@ -56,12 +56,12 @@ export class Values {
   }
 
   /** The value of an operand that is a plain register. */
-  ofOperand(operation: Operation, operand: Operand | undefined): Value | undefined {
+  ofOperand(operation: ResolvedInstruction, operand: Operand | undefined): Value | undefined {
     const register = registerOf(operation, operand);
     return register && this.before(register, operation);
   }
 
-  writtenBy(operation: Operation, register: Binding): Value {
+  writtenBy(operation: ResolvedInstruction, register: Binding): Value {
     return this.historyOf(register).written[countBefore(register.writers, operation.index, ({ index }) => index)];
   }
 
@@ -85,17 +85,17 @@ export class Values {
       : [];
   }
 
-  readBy(operation: Operation): Value[] {
+  readBy(operation: ResolvedInstruction): Value[] {
     return operation.reads.map((register) => this.before(register, operation));
   }
 
   /** Whether a register may change on the way from `first` to `second`, which `first` dominates. */
-  changesBetween(register: Binding, first: Operation, second: Operation): boolean {
+  changesBetween(register: Binding, first: ResolvedInstruction, second: ResolvedInstruction): boolean {
     return this.before(register, first) !== this.before(register, second);
   }
 
   /** Whether an unknown instruction may run on the way from `first` to `second`, which `first` dominates. */
-  hasUnknownBetween(first: Operation, second: Operation): boolean {
+  hasUnknownBetween(first: ResolvedInstruction, second: ResolvedInstruction): boolean {
     return this.changesBetween(this.unknownState, first, second);
   }
 

@@ -1,6 +1,6 @@
 // How passes change a function: they name the instructions to replace, and ask for fresh names.
 import type { Budget } from '../analysis/budget.js';
-import type { Operation } from '../analysis/operations.js';
+import type { ResolvedInstruction } from '../analysis/operations.js';
 import { register } from '../syntax/operands.js';
 import { printStatements } from '../syntax/print.js';
 import { statementsOf } from '../syntax/statements.js';
@@ -10,7 +10,7 @@ import type { ModuleItem, PtxFunction, Register, Statement, Variable } from '../
 const MIN_STATEMENT_LENGTH = 32;
 
 /** What all edits of one module share. */
-export interface Surroundings {
+export interface ModuleState {
   /** See `prefixesOf`. */
   readonly takenPrefixes: ReadonlySet<string>;
   /** How many characters the module may still gain. */
@@ -20,7 +20,7 @@ export interface Surroundings {
 /** Collects changes to one function. The function itself is never touched. */
 export class Edit {
   private readonly fn: PtxFunction;
-  private readonly surroundings: Surroundings;
+  private readonly moduleState: ModuleState;
   private readonly replacements = new Map<number, readonly Statement[]>();
   private readonly declarations: Variable[] = [];
   private readonly stem: string;
@@ -28,14 +28,14 @@ export class Edit {
   private nameCount = 0;
 
   /** Fresh names start with `stem`, and hide nothing in the function or in its module. */
-  constructor(fn: PtxFunction, surroundings: Surroundings, stem: string) {
+  constructor(fn: PtxFunction, moduleState: ModuleState, stem: string) {
     this.fn = fn;
-    this.surroundings = surroundings;
+    this.moduleState = moduleState;
     this.stem = stem;
   }
 
-  replace({ index, instruction }: Operation, statements: readonly Statement[]): void {
-    const { room } = this.surroundings;
+  replace({ index, instruction }: ResolvedInstruction, statements: readonly Statement[]): void {
+    const { room } = this.moduleState;
     room.left += lengthOf(this.replacements.get(index) ?? [instruction]);
     for (const statement of statements) room.spend(lengthOf([statement]));
     this.replacements.set(index, statements);
@@ -77,7 +77,7 @@ export class Edit {
   /** The first of `stem_`, `stem2_`, … with which no name starts. */
   private unusedPrefix(): string {
     const { results, parameters, body } = this.fn;
-    const taken = [this.surroundings.takenPrefixes, prefixesOf([...results, ...parameters, ...statementsOf(body)])];
+    const taken = [this.moduleState.takenPrefixes, prefixesOf([...results, ...parameters, ...statementsOf(body)])];
     let prefix = `${this.stem}_`;
     for (let attempt = 2; taken.some((prefixes) => prefixes.has(prefix)); attempt++) prefix = `${this.stem}${attempt}_`;
     return prefix;

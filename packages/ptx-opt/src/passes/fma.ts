@@ -1,7 +1,9 @@
 // Fuses `mul` with `add` or `sub` into `fma.rn`. This changes rounding: the product is no longer rounded on its own.
 // PTX allows exactly that for instructions without a rounding modifier.
+// A multiply fuses with all that reads its product or with nothing, so no program sees a product both rounded and
+// unrounded: x·s − max(x·s) has to be 0 at the maximum.
 import { Liveness } from '../analysis/liveness.js';
-import { registerOf, type Binding, type Operation } from '../analysis/operations.js';
+import { registerOf, type Binding, type ResolvedInstruction } from '../analysis/operations.js';
 import type { Values } from '../analysis/values.js';
 import { abridge } from '../report.js';
 import { negateFloat } from '../syntax/constants.js';
@@ -12,8 +14,8 @@ import { mention, type PassContext } from './pass.js';
 
 /** A sum, one of whose terms may come from a multiply. */
 interface Pair {
-  readonly multiply: Operation;
-  readonly sum: Operation;
+  readonly multiply: ResolvedInstruction;
+  readonly sum: ResolvedInstruction;
   readonly product: Binding;
   /** Which of the sum's operands is the product. */
   readonly position: 1 | 2;
@@ -24,45 +26,55 @@ const FLOAT_MODIFIERS = ['f32', 'f64', 'ftz', 'sat', ...ROUNDINGS];
 
 export function fuseInFunction(fn: PtxFunction, context: PassContext): PtxFunction {
   const { graph, values } = context.analyse(fn);
-  const fusible = new Map<Operation, Pair>();
+  const pairsOf = new Map<ResolvedInstruction, Pair[]>();
+  const obstacles = new Map<Pair, string>();
+  const usesOf = new Map<ResolvedInstruction, Pair[]>();
   for (const sum of graph.operations) {
     if (!(isFloat(sum, 'add') || isFloat(sum, 'sub')) || !graph.canRun(sum)) continue;
     const pairs = findPairs(sum, values);
-    const obstacles = pairs.map((pair) => findObstacle(pair, values));
-    if (obstacles.includes(undefined)) fusible.set(sum, pairs[obstacles.indexOf(undefined)]);
-    else if (pairs.length > 0) noteKept(context, pairs[0], obstacles[0]);
+    if (pairs.length > 0) pairsOf.set(sum, pairs);
+    for (const pair of pairs) {
+      const obstacle = findObstacle(pair, values);
+      if (obstacle) obstacles.set(pair, obstacle);
+      else if (usesOf.has(pair.multiply)) usesOf.get(pair.multiply)?.push(pair);
+      else usesOf.set(pair.multiply, [pair]);
+    }
   }
 
-  const liveness = new Liveness(graph, values, (reader, register) => fusible.get(reader)?.product === register);
+  const canAbsorb = (reader: ResolvedInstruction, register: Binding): boolean =>
+    pairsOf.get(reader)?.some((pair) => pair.product === register && !obstacles.has(pair)) ?? false;
+  const liveness = new Liveness(graph, values, canAbsorb);
   const edit = context.edit(fn, 'fma');
-  for (const pair of fusible.values()) {
-    const { multiply, sum, product } = pair;
-    const isStillNeeded = liveness.isLive(values.writtenBy(multiply, product));
-    // `mul t, t, b` destroys a factor, so it has to go for the fma to see that factor.
-    if (isStillNeeded && multiply.reads.includes(product)) {
-      noteKept(context, pair, `the product replaces its own factor ${abridge(product.name)} and is needed elsewhere`);
+  const fused = new Map<ResolvedInstruction, Pair>();
+  // A sum of two products absorbs only one. Multiplies with few sums go first, since they rule out the fewest others.
+  for (const [multiply, uses] of [...usesOf].sort(([, a], [, b]) => a.length - b.length)) {
+    if (liveness.isLive(values.writtenBy(multiply, uses[0].product)) || uses.some(({ sum }) => fused.has(sum)))
       continue;
-    }
-    edit.replace(sum, fuse(pair, edit));
-    if (!isStillNeeded) edit.replace(multiply, []);
-    const rest = isStillNeeded ? ', whose product is needed elsewhere and stays' : '';
-    context.note('changed', sum.instruction.line, `fused with the ${mention(multiply)}${rest}`);
+    edit.replace(multiply, []);
+    for (const pair of uses) fused.set(pair.sum, pair);
+  }
+
+  for (const [sum, [first]] of pairsOf) {
+    const pair = fused.get(sum);
+    if (pair) {
+      edit.replace(sum, fuse(pair, edit));
+      context.note('changed', sum.instruction.line, `fused with the ${mention(pair.multiply)}`);
+    } else noteKept(context, first, obstacles.get(first) ?? 'the rounded product is needed elsewhere');
   }
   return edit.apply();
 }
 
-function noteKept(context: PassContext, { multiply, sum }: Pair, reason: string | undefined): void {
+function noteKept(context: PassContext, { multiply, sum }: Pair, reason: string): void {
   context.note('kept', sum.instruction.line, `not fused with the ${mention(multiply)}: ${reason}`);
 }
 
-function isFloat({ instruction, role }: Operation, op: string): boolean {
+function isFloat({ instruction, role }: ResolvedInstruction, op: string): boolean {
   const { modifiers } = instruction;
   if (instruction.op !== op || role !== 'pure') return false;
   return modifiers.includes('f32') !== modifiers.includes('f64') && modifiers.every((m) => FLOAT_MODIFIERS.includes(m));
 }
 
-/** The product with fewer readers comes first, since its multiply is likelier to go. */
-function findPairs(sum: Operation, values: Values): Pair[] {
+function findPairs(sum: ResolvedInstruction, values: Values): Pair[] {
   const pairs: Pair[] = [];
   for (const position of [1, 2] as const) {
     const product = registerOf(sum, sum.instruction.operands[position]);
@@ -75,7 +87,7 @@ function findPairs(sum: Operation, values: Values): Pair[] {
       }
     }
   }
-  return pairs.sort((a, b) => a.product.readers.length - b.product.readers.length);
+  return pairs;
 }
 
 function findObstacle(pair: Pair, values: Values): string | undefined {
@@ -86,8 +98,7 @@ function findObstacle(pair: Pair, values: Values): string | undefined {
   if (!registerOf(multiply, multiply.instruction.operands[0])) return 'it writes only part of a register';
   if (multiply.instruction.guard && !haveSameGuard(pair, values)) return 'it is guarded and may not run';
   if (values.hasUnknownBetween(multiply, sum)) return 'an unknown instruction lies between them';
-  if (registerOf(sum, sum.instruction.operands[3 - position]) === product)
-    return 'the product is both terms of the sum';
+  if (nameOf(sum.instruction.operands[3 - position]) === product.name) return 'the product is both terms of the sum';
   for (const factor of multiply.reads) {
     if (factor !== product && values.changesBetween(factor, multiply, sum))
       return `${abridge(factor.name)} changes in between`;

@@ -1,7 +1,7 @@
 // What all passes share: they see one function at a time, and say what they did.
 import { Budget, OverBudget } from '../analysis/budget.js';
 import { FlowGraph } from '../analysis/flow-graph.js';
-import { moduleFrame, type Operation } from '../analysis/operations.js';
+import { moduleFrame, type ResolvedInstruction } from '../analysis/operations.js';
 import { Values } from '../analysis/values.js';
 import { abridge, type PassName, type ReportEntry } from '../report.js';
 import { MAX_PTX_LENGTH } from '../syntax/limits.js';
@@ -42,7 +42,7 @@ export function runPasses(
   const globals = moduleFrame(module);
   const budget = new Budget(RESERVE_STEPS, 'the function is too tangled to analyse');
   const room = new Budget(MAX_PTX_LENGTH, `the module would grow by more than ${MAX_PTX_LENGTH / 2 ** 20} MiB`);
-  const surroundings = { takenPrefixes: prefixesOf(module.items), room };
+  const moduleState = { takenPrefixes: prefixesOf(module.items), room };
   let latest: Analysis | undefined;
   const analyse = (fn: PtxFunction): Analysis => {
     if (latest?.graph.fn === fn) return latest;
@@ -51,7 +51,7 @@ export function runPasses(
     const graph = new FlowGraph(fn, globals, budget);
     return (latest = { graph, values: new Values(graph) });
   };
-  const edit = (fn: PtxFunction, stem: string): Edit => new Edit(fn, surroundings, stem);
+  const edit = (fn: PtxFunction, stem: string): Edit => new Edit(fn, moduleState, stem);
 
   const runPass = (fn: PtxFunction, [pass, run]: readonly [PassName, FunctionPass]): PtxFunction => {
     const note: PassContext['note'] = (outcome, line, message) =>
@@ -75,6 +75,6 @@ export function runPasses(
 }
 
 /** An instruction as the report mentions it: `mul.f32 at line 12`. */
-export function mention({ instruction }: Pick<Operation, 'instruction'>): string {
+export function mention({ instruction }: Pick<ResolvedInstruction, 'instruction'>): string {
   return `${abridge(mnemonicOf(instruction))}${instruction.line === undefined ? '' : ` at line ${instruction.line}`}`;
 }

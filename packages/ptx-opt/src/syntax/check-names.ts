@@ -1,7 +1,7 @@
 // Checks what only shows once a whole function has been read: every name is declared, and no label twice.
 import { show } from '@warpweft/dtype/internal';
 
-import { roleOf, wrongOperandCount } from './instruction-set.js';
+import { hasResult, roleOf, wrongOperandCount } from './instruction-set.js';
 import { invalidPtx } from './lexer.js';
 import { forEachName } from './operands.js';
 import { Scope } from './scope.js';
@@ -70,4 +70,17 @@ function checkInstruction(instruction: Instruction, { variables, isLabel, isPred
     if (roleOf(instruction) !== 'unknown') throw invalidPtx(line, `${show(name)} is not declared`);
   };
   for (const operand of operands) forEachName(operand, (name, { kind }) => check(name, kind));
+  checkOffsets(instruction, variables);
+}
+
+/** Given `%f1+5` with a float, predicate or vector register, ptxas crashes, hangs or computes nonsense. */
+function checkOffsets(instruction: Instruction, variables: Scope): void {
+  instruction.operands.forEach((operand, position) => {
+    if (operand.kind !== 'register' || operand.offset === undefined) return;
+    const refuse = (reason: string): Error =>
+      invalidPtx(instruction.line, `a constant cannot be added to ${show(operand.name)}, which is ${reason}`);
+    if (position === 0 && hasResult(instruction, roleOf(instruction))) throw refuse('the result');
+    const variable = variables.find(operand.name);
+    if (variable?.vectorLength || !/^[bsu]\d+$/.test(variable?.type ?? '')) throw refuse('not an integer register');
+  });
 }

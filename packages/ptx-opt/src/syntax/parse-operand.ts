@@ -9,9 +9,10 @@ export type FindRegister = (name: string) => string | undefined;
 
 /** Parentheses hold a list in a call, and a constant expression anywhere else. */
 export function parseOperand(lexer: Lexer, findRegister: FindRegister, inCall = false): Operand {
-  const parseElement = (): Operand => parseOperand(lexer, findRegister);
+  const parseElement = (): Operand => parseSingle(lexer, findRegister);
   if (inCall && lexer.accept('(')) return { kind: 'list', elements: lexer.listUntil(')', parseElement) };
   const first = parseSingle(lexer, findRegister);
+  if (lexer.at('+') && takesOffset(first)) return { ...first, offset: parseOffset(lexer) };
   return lexer.accept('|') ? { kind: 'pair', elements: [first, parseSingle(lexer, findRegister)] } : first;
 }
 
@@ -27,6 +28,12 @@ export function parseRegister(lexer: Lexer, findRegister: FindRegister): Registe
   lexer.next();
   const register = withComponent(lexer, name);
   return negation ? { ...register, negation } : register;
+}
+
+/** As in ptxas, a bare name does, and `%v.x`, `%tid.x` and `-%r1` do not. */
+function takesOffset(operand: Operand): operand is Register | SpecialRegister {
+  if (operand.kind === 'register') return !operand.component && !operand.negation;
+  return operand.kind === 'special' && !operand.name.includes('.');
 }
 
 function parseSingle(lexer: Lexer, findRegister: FindRegister): Operand {

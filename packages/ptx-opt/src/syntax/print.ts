@@ -47,9 +47,11 @@ export function mnemonicOf({ op, modifiers }: Instruction): string {
 export function printOperand(operand: Operand): string {
   switch (operand.kind) {
     case 'register':
-      return `${operand.negation ?? ''}${operand.name}${operand.component ? `.${operand.component}` : ''}`;
+      return withOffset(
+        `${operand.negation ?? ''}${operand.name}${operand.component ? `.${operand.component}` : ''}`,
+        operand.offset,
+      );
     case 'special':
-      return operand.name;
     case 'symbol':
       return withOffset(operand.name, operand.offset);
     case 'integer':
@@ -87,7 +89,7 @@ function printDisplaced(base: Operand | undefined, offset: bigint): string {
 }
 
 /** PTX writes a negative offset as `+-4`. */
-function withOffset(base: string, offset: bigint): string {
+function withOffset(base: string, offset = 0n): string {
   return offset === 0n ? base : `${base}+${offset}`;
 }
 

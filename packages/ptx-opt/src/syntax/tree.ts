@@ -10,12 +10,16 @@ export interface Register {
   readonly component?: string;
   /** `!` on a predicate, `-` on anything else. */
   readonly negation?: '!' | '-';
+  /** The 5 of `%r1+5`: an input whose value is the register's plus this integer, wrapped to the register's width. */
+  readonly offset?: bigint;
 }
 
 /** A read-only value that the machine provides, named in full: `%tid.x`, `%laneid`. */
 export interface SpecialRegister {
   readonly kind: 'special';
   readonly name: string;
+  /** The 5 of `%laneid+5`. */
+  readonly offset?: bigint;
 }
 
 /** The name of a variable, parameter, function or label, plus a number of bytes. */

@@ -1,7 +1,7 @@
 // The 16 numbered barriers of a block.
 import { Signal } from '../memory/ordering.js';
 import { countBits, lowestBit } from '../numbers/bits.js';
-import type { Operation } from '../program/program.js';
+import type { DecodedInstruction } from '../program/program.js';
 import { WARP_SIZE } from '../program/registers.js';
 import type { Block } from './block.js';
 import type { Warp } from './warp.js';
@@ -21,9 +21,9 @@ export class Gathering {
   readonly threadCount: number | undefined;
   /** By warp, the lanes that have arrived, and the instruction that the first of them ran. */
   readonly lanes: Int32Array;
-  readonly operations: (Operation | undefined)[] = [];
+  readonly operations: (DecodedInstruction | undefined)[] = [];
   readonly signal: Signal;
-  firstOperation: Operation | undefined;
+  firstOperation: DecodedInstruction | undefined;
   /** For `bar.red`: how many threads arrived, and how many of them with a true predicate. */
   arrivals = 0;
   votes = 0;

@@ -3,7 +3,7 @@ import { coordinatesOf, nameThread, type Coordinates, type KernelFault } from '.
 import type { GlobalMemory } from '../memory/global-memory.js';
 import { LaunchClock } from '../memory/ordering.js';
 import { Segment } from '../memory/segment.js';
-import type { Program } from '../program/program.js';
+import type { DecodedKernel } from '../program/program.js';
 import { ALL_LANES, planeCount, WARP_SIZE } from '../program/registers.js';
 import { Block } from './block.js';
 import type { Warp } from './warp.js';
@@ -32,7 +32,7 @@ export interface GridOptions {
 }
 
 export class Grid {
-  readonly program: Program;
+  readonly program: DecodedKernel;
   readonly options: GridOptions;
   readonly size: Coordinates;
   readonly blockSize: Coordinates;
@@ -54,7 +54,7 @@ export class Grid {
   private lastWindow = -1;
   private lastSegment: Segment | undefined;
 
-  constructor(program: Program, memory: GlobalMemory, parameters: ArrayBuffer, options: GridOptions) {
+  constructor(program: DecodedKernel, memory: GlobalMemory, parameters: ArrayBuffer, options: GridOptions) {
     this.program = program;
     this.memory = memory;
     this.options = options;
@@ -138,7 +138,7 @@ export class Grid {
 }
 
 /** What the simulator may need for one block's registers, local memory and static shared memory. */
-export function blockBytesOf({ registers, local, shared }: Program, block: Coordinates): number {
+export function blockBytesOf({ registers, local, shared }: DecodedKernel, block: Coordinates): number {
   const warpBytes = 4 * registers.wordCount + WARP_SIZE * local.extentBytes;
   return Math.ceil(volumeOf(block) / WARP_SIZE) * warpBytes + shared.extentBytes;
 }

@@ -1,10 +1,10 @@
 // Divergence. A warp's lanes are grouped into paths, each at one place in the program. The path that is furthest behind
 // runs first, so lanes that took different branches meet again where the branches join.
 import { countBits } from '../numbers/bits.js';
-import type { Operation } from '../program/program.js';
+import type { DecodedInstruction } from '../program/program.js';
 
 export interface Wait {
-  readonly operation: Operation;
+  readonly operation: DecodedInstruction;
   readonly isOver: () => boolean;
 }
 

@@ -1,16 +1,16 @@
 // Follows values that were never set, and accumulators that a wgmma is still writing, to where they are used.
 import { lowestBit } from '../numbers/bits.js';
-import type { Operation } from '../program/program.js';
+import type { DecodedInstruction } from '../program/program.js';
 import type { KernelFault } from '../fault.js';
 import type { Warp } from './warp.js';
 
 /** Why a register holds no value, where that is not simply that nothing has set it. */
 export type Absence =
-  | { readonly kind: 'derived'; readonly from: number; readonly reader: Operation }
+  | { readonly kind: 'derived'; readonly from: number; readonly reader: DecodedInstruction }
   | { readonly kind: 'in flight'; readonly line: number };
 
 /** Applies the operation's policy, given that some operand is unset. Returns the lanes whose results are unset. */
-export function spreadUnset(warp: Warp, operation: Operation, lanes: number): number {
+export function spreadUnset(warp: Warp, operation: DecodedInstruction, lanes: number): number {
   const { onUnset, reads, writes } = operation;
   if (onUnset === 'ignores') return 0;
   let unsetLanes = 0;

@@ -5,7 +5,7 @@ import { coordinatesOf, KernelFault, type FaultKind } from '../fault.js';
 import { WarpClock } from '../memory/ordering.js';
 import { POISON_BYTE, Segment } from '../memory/segment.js';
 import { lowestBit, WORD_RANGE } from '../numbers/bits.js';
-import type { Operation } from '../program/program.js';
+import type { DecodedInstruction } from '../program/program.js';
 import { ALL_LANES, HIGH, WARP_SIZE, type Register } from '../program/registers.js';
 import { AsyncCopies } from './async-copies.js';
 import { AsyncProducts } from './async-products.js';
@@ -39,7 +39,7 @@ export class Warp {
   /** By lane, the private memory of the threads that have used theirs. */
   frames: (Segment | undefined)[] = [];
   /** The one that is running. */
-  operation: Operation;
+  operation: DecodedInstruction;
 
   private path = new Path(0, 0);
   private mustChoose = false;
@@ -98,13 +98,13 @@ export class Warp {
     } while (!this.mustChoose && path.pc < meetingPc);
   }
 
-  private guardedLanes({ guardFlip }: Operation, { id, offset }: Register): number {
+  private guardedLanes({ guardFlip }: DecodedInstruction, { id, offset }: Register): number {
     const { lanes } = this.path;
     if ((lanes & ~this.setLanes[id]) !== 0) throw unsetFault(this, id, lanes & ~this.setLanes[id]);
     return lanes & (this.words[offset] ^ guardFlip);
   }
 
-  private step(operation: Operation, lanes: number): void {
+  private step(operation: DecodedInstruction, lanes: number): void {
     const { setLanes } = this;
     const { reads, writes } = operation;
     let readable = lanes;

@@ -1,4 +1,4 @@
-// Turns a kernel, and the functions that it can reach, into a Program.
+// Turns a kernel, and the functions that it can reach, into a DecodedKernel.
 import type { Instruction, PtxFunction, Statement } from '@warpweft/ptx-opt';
 
 import { findDefinition } from '../instructions/index.js';
@@ -7,13 +7,20 @@ import { Decoder } from './decoder.js';
 import { Unimplemented } from './modifiers.js';
 import type { ModuleSymbols } from './module-symbols.js';
 import { Names } from './names.js';
-import { sequence, type Behavior, type Operation, type Program, type Routine, type Target } from './program.js';
+import {
+  sequence,
+  type Behavior,
+  type DecodedInstruction,
+  type DecodedKernel,
+  type Routine,
+  type Target,
+} from './program.js';
 import type { Register } from './registers.js';
 import { Storage } from './storage.js';
 
 /** The code of one function. Its targets count from its own start until it is laid out. */
 interface Body {
-  readonly operations: Operation[];
+  readonly operations: DecodedInstruction[];
   readonly targets: Target[];
 }
 
@@ -39,7 +46,7 @@ export class Compiler {
     return this.storage.owner === undefined;
   }
 
-  compile(): Program {
+  compile(): DecodedKernel {
     const { entry, storage } = this;
     const start = { pc: 0 };
     const bodies = [this.compileBody(entry, start)];
@@ -49,7 +56,7 @@ export class Compiler {
       bodies.push(this.compileBody(definition, routine));
     }
     // Callees come first, so that lanes inside a call count as behind those that skipped it.
-    const operations: Operation[] = [];
+    const operations: DecodedInstruction[] = [];
     for (const body of bodies.reverse()) {
       for (const target of body.targets) target.pc += operations.length;
       for (const operation of body.operations) operations.push(operation);
@@ -102,7 +109,7 @@ export class Compiler {
     for (const target of names.labels.values()) body.targets.push(target);
   }
 
-  private compileInstruction(instruction: Instruction, names: Names): Operation {
+  private compileInstruction(instruction: Instruction, names: Names): DecodedInstruction {
     const decoder = new Decoder(this, names, instruction);
     const { execute, onUnset = 'faults', members } = decode(decoder);
     const { guard, line = 0 } = instruction;

@@ -89,13 +89,13 @@ export class Decoder {
       case 'register': {
         const register = this.register(operand, type);
         this.reads.push(register.id);
-        return operand.negation ? this.negate(register, operand.negation) : register;
+        return operand.negation ? this.negate(register, operand.negation) : this.plus(register, operand.offset);
       }
       case 'integer':
       case 'float':
         return registers.constant(bitsOfLiteral(operand, type), bitsOf(type));
       case 'special':
-        return this.special(operand.name, bitsOf(type));
+        return this.plus(this.special(operand.name, bitsOf(type)), operand.offset);
       case 'symbol':
         return this.addressOf(operand.name, operand.offset);
       case 'element':
@@ -222,6 +222,27 @@ export class Decoder {
     const end = register.offset + planeCount(register) * WARP_SIZE;
     this.preludes.push(({ words }) => words.copyWithin(copy.offset, register.offset, end));
     return copy;
+  }
+
+  /** The operand `%r1+5`. It keeps the register's id, since it holds a value in just the lanes where that does. */
+  private plus(register: Register, constant = 0n): Register {
+    if (constant === 0n) return register;
+    const { offset } = this.scratch(`b${register.bits}`);
+    const addends = Array.from({ length: planeCount(register) }, (_, plane) =>
+      Number(BigInt.asUintN(32, constant >> BigInt(32 * plane))),
+    );
+    this.preludes.push(({ words }) => {
+      for (let lane = 0; lane < WARP_SIZE; lane++) {
+        let carry = 0;
+        addends.forEach((addend, plane) => {
+          const at = plane * WARP_SIZE + lane;
+          const sum = (words[register.offset + at] >>> 0) + addend + carry;
+          words[offset + at] = sum;
+          carry = sum >= 2 ** 32 ? 1 : 0;
+        });
+      }
+    });
+    return { ...register, offset };
   }
 
   private negate(register: Register, negation: string): Register {

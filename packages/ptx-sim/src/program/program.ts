@@ -28,7 +28,7 @@ export interface Behavior {
   readonly members?: SelectLanes;
 }
 
-export interface Operation {
+export interface DecodedInstruction {
   readonly instruction: Instruction;
   readonly line: number;
   readonly guard: Register | undefined;
@@ -66,9 +66,9 @@ export interface Parameter {
   readonly bytes: number;
 }
 
-export interface Program {
+export interface DecodedKernel {
   readonly entry: PtxFunction;
-  readonly operations: readonly Operation[];
+  readonly operations: readonly DecodedInstruction[];
   readonly startPc: number;
   readonly registers: RegisterLayout;
   readonly parameters: readonly Parameter[];

@@ -3,16 +3,16 @@ import { optimize, type PassName } from '@warpweft/ptx-opt';
 import { launch } from '@warpweft/ptx-sim';
 import { expect } from 'vitest';
 
-import type { Program } from './programs/random.js';
+import type { TestKernel } from './programs/random.js';
 
-export function run(ptx: string, { options }: Pick<Program, 'options'>) {
+export function run(ptx: string, { options }: Pick<TestKernel, 'options'>) {
   const launchOptions = options();
   const statistics = launch(ptx, launchOptions);
   const buffers = (launchOptions.args ?? []).filter((argument) => typeof argument === 'object');
   return { ...statistics, buffers, bytes: buffers.map((array) => Buffer.from(array.buffer).toString('hex')) };
 }
 
-export function expectSameResults(program: Program, passes?: PassName[], title = '') {
+export function expectSameResults(program: TestKernel, passes?: PassName[], title = '') {
   const { ptx, report } = optimize(program.ptx, { passes });
   const [before, after] = [program.ptx, ptx].map((text) => run(text, program));
   expect(after.bytes, title).toEqual(before.bytes);
@@ -21,7 +21,7 @@ export function expectSameResults(program: Program, passes?: PassName[], title =
 
 /** Checks `count` seeds from `first` on, and returns the share of programs that the passes changed. */
 export function checkSeeds(
-  generate: (seed: number) => Program,
+  generate: (seed: number) => TestKernel,
   passes: PassName[] | undefined,
   first: number,
   count: number,

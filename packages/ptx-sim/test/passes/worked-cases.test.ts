@@ -29,6 +29,17 @@ test.each([
   expect(results).toEqual([0, fused]);
 });
 
+test('the largest logit of a softmax, less the maximum, stays 0', () => {
+  const ptx = kernel(
+    `.reg .f32 %x, %s, %u, %p, %m, %d; ld.global.v4.f32 {%x, %s, %u, %d}, [%in];
+    mul.f32 %p, %x, %s; max.f32 %m, %p, %u; sub.f32 %d, %p, %m; st.global.f32 [%out], %d;`,
+    0,
+  );
+  const args = () => [Float32Array.of(123456792, 1000.1, 1, 0), Float32Array.of(NaN)];
+  const { after } = expectSameResults({ ptx, options: () => ({ entry: 'k', grid: 1, block: 1, args: args() }) });
+  expect(after.buffers[1]).toEqual(Float32Array.of(0));
+});
+
 const [MIN, MAX] = [-(2 ** 31), 2 ** 31 - 1];
 
 test.each([

@@ -1,5 +1,5 @@
 // What each operation does to memory that other threads can see.
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import type { Address, ArrayElement, Operand } from '../../syntax/tree.js';
 import type { Analysis } from '../pass.js';
 import { Pointers } from './pointers.js';
@@ -9,7 +9,7 @@ export interface Accesses {
   readonly reads: Regions;
   readonly writes: Regions;
   /** An operation that may depend on a barrier in ways that regions cannot express. */
-  readonly opaque?: Operation;
+  readonly opaque?: ResolvedInstruction;
 }
 
 /**
@@ -31,7 +31,7 @@ export function combine(a: Accesses, b: Accesses): Accesses {
 }
 
 /** Whether this is a barrier at which every thread of the block waits: it has a fixed number and no thread count. */
-export function isFullBarrier({ role, instruction: { modifiers, operands } }: Operation): boolean {
+export function isFullBarrier({ role, instruction: { modifiers, operands } }: ResolvedInstruction): boolean {
   if (role !== 'barrier' || modifiers.includes('cluster')) return false;
   if (modifiers.includes('red')) return operands.length === 3 && operands[1].kind === 'integer';
   return modifiers.includes('sync') && operands.length === 1 && operands[0].kind === 'integer';
@@ -58,7 +58,7 @@ export class Effects {
     this.asyncCopies = copies.reduce(combine, NO_ACCESS);
   }
 
-  of(operation: Operation): Effect {
+  of(operation: ResolvedInstruction): Effect {
     const { op, modifiers } = operation.instruction;
     if (operation.role === 'memory' && modifiers.some((modifier) => modifier.startsWith('wait_'))) {
       return { starts: NO_ACCESS, finishes: op === 'cp' ? this.asyncCopies : { reads: ALL_SHARED, writes: 0n } };
@@ -67,7 +67,7 @@ export class Effects {
     return { starts: accesses, finishes: accesses };
   }
 
-  private accessesOf(operation: Operation): Accesses {
+  private accessesOf(operation: ResolvedInstruction): Accesses {
     const { role, instruction } = operation;
     const { op, modifiers } = instruction;
     if (this.isOpaque(operation)) return { ...NO_ACCESS, opaque: operation };
@@ -82,7 +82,7 @@ export class Effects {
     return isStore ? { reads: 0n, writes: regions } : { reads: regions, writes: 0n };
   }
 
-  private isOpaque(operation: Operation): boolean {
+  private isOpaque(operation: ResolvedInstruction): boolean {
     const { role, instruction, readsClock } = operation;
     if (role === 'unknown' || role === 'fence' || readsClock || instruction.op === 'activemask') return true;
     if (role === 'barrier') return !isFullBarrier(operation);
@@ -92,14 +92,14 @@ export class Effects {
     );
   }
 
-  private copyOf(operation: Operation): Accesses {
+  private copyOf(operation: ResolvedInstruction): Accesses {
     return operation.instruction.operands.some(isAddress)
       ? { reads: GLOBAL, writes: this.regionsOf(operation, ALL_SHARED) }
       : NO_ACCESS;
   }
 
   /** The part of `space` that the operation's first address can reach. */
-  private regionsOf(operation: Operation, space: Regions): Regions {
+  private regionsOf(operation: ResolvedInstruction, space: Regions): Regions {
     const address = operation.instruction.operands.find(isAddress);
     if (space >= 0n || !address) return space;
     const targets = this.pointers.targetsOf(operation, address) ?? space;
@@ -112,7 +112,7 @@ function isAddress(operand: Operand): operand is Address | ArrayElement {
 }
 
 /** `.cv` and `.cg` loads bypass the cache, which older code relies on to poll a flag. */
-function isStrong({ instruction: { op, modifiers } }: Operation): boolean {
+function isStrong({ instruction: { op, modifiers } }: ResolvedInstruction): boolean {
   return (
     op === 'atom' ||
     op === 'red' ||
@@ -120,7 +120,7 @@ function isStrong({ instruction: { op, modifiers } }: Operation): boolean {
   );
 }
 
-function spaceOf({ instruction: { op, modifiers } }: Operation): Regions {
+function spaceOf({ instruction: { op, modifiers } }: ResolvedInstruction): Regions {
   if (modifiers.includes('global') || /^(?:tex|tld4|su)/.test(op)) return GLOBAL;
   if (modifiers.some((modifier) => modifier.startsWith('shared'))) return ALL_SHARED;
   return modifiers.some((modifier) => /^(?:local|const|param)/.test(modifier)) ? 0n : ANYWHERE;

@@ -3,7 +3,7 @@
 import { reachableFrom } from '../../analysis/dominators.js';
 import type { FlowGraph } from '../../analysis/flow-graph.js';
 import { findLoops } from '../../analysis/loops.js';
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import { Uniformity } from '../../analysis/uniformity.js';
 import type { PtxFunction } from '../../syntax/tree.js';
 import { mention, type Analysis, type PassContext } from '../pass.js';
@@ -24,7 +24,7 @@ export function eliminateInFunction(fn: PtxFunction, context: PassContext): PtxF
   const uniformity = new Uniformity(graph, values, mayWaitAtBarrier);
   const order = buildOrder(analysis, uniformity, regions);
   const isOutOfStep = findOutOfStep(graph, uniformity);
-  const reasonToKeep = (barrier: Operation): string | undefined => {
+  const reasonToKeep = (barrier: ResolvedInstruction): string | undefined => {
     if (!isFullBarrier(barrier)) return 'it is not a plain barrier for the whole block';
     if (barrier.writes.length > 0 || barrier.instruction.modifiers.includes('red'))
       return 'it also computes a reduction';
@@ -48,7 +48,7 @@ export function eliminateInFunction(fn: PtxFunction, context: PassContext): PtxF
   return edit.apply();
 }
 
-function mayWaitAtBarrier({ role, instruction: { op, operands } }: Operation): boolean {
+function mayWaitAtBarrier({ role, instruction: { op, operands } }: ResolvedInstruction): boolean {
   if (op !== 'call') return role === 'barrier';
   return !operands.some((operand) => operand.kind === 'symbol' && SYSTEM_CALLS.includes(operand.name));
 }
@@ -69,7 +69,7 @@ function buildOrder(analysis: Analysis, uniformity: Uniformity, regions: RegionT
  * Hardware pairs barriers by their number, not by their place in the code, and warp-specialised kernels rely on it.
  * From the first barrier that only some threads reach, there is no telling which barriers meet.
  */
-function findOutOfStep(graph: FlowGraph, uniformity: Uniformity): (barrier: Operation) => boolean {
+function findOutOfStep(graph: FlowGraph, uniformity: Uniformity): (barrier: ResolvedInstruction) => boolean {
   const firstDivergent = new Map(
     graph.dominators.order.flatMap((block) => {
       const divergent = block.operations.find(
@@ -89,11 +89,11 @@ function findOutOfStep(graph: FlowGraph, uniformity: Uniformity): (barrier: Oper
 }
 
 /** Where there is a choice, the barrier that runs more often is the one to go. */
-function innermostFirst(barriers: readonly Operation[], graph: FlowGraph): Operation[] {
+function innermostFirst(barriers: readonly ResolvedInstruction[], graph: FlowGraph): ResolvedInstruction[] {
   const depths = new Map(
     findLoops(graph).flatMap(({ ownBlocks, depth }) => ownBlocks.map((block) => [block, depth] as const)),
   );
-  const depthOf = (barrier: Operation): number => depths.get(graph.blockOf(barrier)) ?? 0;
+  const depthOf = (barrier: ResolvedInstruction): number => depths.get(graph.blockOf(barrier)) ?? 0;
   return barriers.toSorted((a, b) => depthOf(b) - depthOf(a));
 }
 

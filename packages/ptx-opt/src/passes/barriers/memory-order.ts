@@ -2,7 +2,7 @@
 // and branches; a token depends on those that can run right before it, so loops are cycles. Accesses flow along the
 // graph in both directions and stop at barriers, which tells each barrier what it holds apart.
 import type { BasicBlock, FlowGraph } from '../../analysis/flow-graph.js';
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import { lookUp } from '../../analysis/search.js';
 import { TokenGraph } from '../../tokens/token-graph.js';
 import type { Token } from '../../tokens/token.js';
@@ -22,7 +22,7 @@ interface Step {
 export class MemoryOrder {
   private readonly tokens = new TokenGraph();
   private readonly steps = new Map<Token, Step>();
-  private readonly barriers = new Map<Operation, Step>();
+  private readonly barriers = new Map<ResolvedInstruction, Step>();
   private readonly ends = new Map<BasicBlock, { first: Step; last: Step }>();
 
   constructor({ dominators }: FlowGraph, effects: Effects) {
@@ -35,13 +35,13 @@ export class MemoryOrder {
   }
 
   /** What finishes before the barrier and what starts after it, up to the neighbouring barriers. */
-  around(barrier: Operation): { before: Accesses; after: Accesses } {
+  around(barrier: ResolvedInstruction): { before: Accesses; after: Accesses } {
     const { finishes, starts } = this.stepOf(barrier);
     return { before: finishes, after: starts };
   }
 
   /** Lets accesses pass the barrier, so that its neighbours have to order them. */
-  remove(barrier: Operation): void {
+  remove(barrier: ResolvedInstruction): void {
     const step = this.stepOf(barrier);
     step.isBarrier = false;
     this.spread([step], 'finishes');
@@ -100,7 +100,7 @@ export class MemoryOrder {
     }
   }
 
-  private stepOf(barrier: Operation): Step {
+  private stepOf(barrier: ResolvedInstruction): Step {
     return lookUp(this.barriers, barrier);
   }
 

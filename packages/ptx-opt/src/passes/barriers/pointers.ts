@@ -1,7 +1,7 @@
 // Finds the variables that an address can point into, by following the arithmetic that made it.
 // As in C, an address made by offsetting a variable's is taken to stay inside that variable.
 import { Fixpoint, type Equation } from '../../analysis/fixpoint.js';
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import type { Value } from '../../analysis/values.js';
 import type { Address, ArrayElement, Operand } from '../../syntax/tree.js';
 import type { Analysis } from '../pass.js';
@@ -36,15 +36,17 @@ export class Pointers {
   }
 
   /** The regions that the address lies in, or undefined if it could lie anywhere. */
-  targetsOf(operation: Operation, address: Address | ArrayElement): Regions | undefined {
+  targetsOf(operation: ResolvedInstruction, address: Address | ArrayElement): Regions | undefined {
     const origin = this.solver.factOf(this.nodeOf(operation, address.kind === 'address' ? address.base : address));
     return origin === 0n || origin & BASELESS ? undefined : origin >> 1n;
   }
 
-  private nodeOf(operation: Operation, operand: Operand | undefined): Node {
+  private nodeOf(operation: ResolvedInstruction, operand: Operand | undefined): Node {
     const variable = operand && 'name' in operand && operation.symbols.find(({ name }) => name === operand.name);
     if (variable) return this.regions.regionOf(variable) << 1n;
-    return this.analysis.values.ofOperand(operation, operand) ?? BASELESS;
+    // `%rd1+8` points into what `%rd1` does.
+    const base = operand?.kind === 'register' ? { ...operand, offset: 0n } : operand;
+    return this.analysis.values.ofOperand(operation, base) ?? BASELESS;
   }
 
   private equationOf(node: Node): Equation<Node, Origin> {
@@ -59,7 +61,7 @@ export class Pointers {
     };
   }
 
-  private resultOf(operation: Operation): Equation<Node, Origin> {
+  private resultOf(operation: ResolvedInstruction): Equation<Node, Origin> {
     const { role, instruction } = operation;
     if (role === 'memory' || role === 'unknown') {
       const mayBeGlobalPointer = instruction.modifiers.some((modifier) => modifier.endsWith('64'));
@@ -91,7 +93,7 @@ export class Pointers {
 /** How the instruction's result comes from its inputs, for instructions that can keep an address an address. */
 function arithmeticOf({
   instruction: { op, modifiers, operands },
-}: Operation): Equation<Node, Origin>['evaluate'] | undefined {
+}: ResolvedInstruction): Equation<Node, Origin>['evaluate'] | undefined {
   if (modifiers.some((modifier) => /^(?:[bsu](?:8|16)|b?f\d.*|sat)$/.test(modifier))) return undefined;
   switch (op) {
     case 'mov':

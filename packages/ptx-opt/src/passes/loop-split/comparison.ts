@@ -1,21 +1,21 @@
 // Recognises a `setp` that compares a counter with a loop invariant.
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import type { Operand } from '../../syntax/tree.js';
 import type { Displaced } from './induction.js';
 import type { IntegerType } from './integers.js';
-import { findRecipe, type Recipe, type Vantage } from './recipe.js';
+import { findExpression, type Expression, type InsertionPoint } from './expression.js';
 import { loopPredicateOf, type LoopPredicate } from './rules.js';
 
 export type Relation = LoopPredicate | 'eq' | 'ne';
 
 export interface Side extends Partial<Displaced> {
   readonly operand: Operand;
-  readonly recipe: Recipe;
+  readonly expression: Expression;
 }
 
 /** `counter relation bound`, whichever way round it was written. */
 export interface Comparison {
-  readonly setp: Operation;
+  readonly setp: ResolvedInstruction;
   readonly type: IntegerType;
   readonly relation: Relation;
   readonly counter: Side;
@@ -31,7 +31,7 @@ export function negateComparison(comparison: Comparison): Comparison {
   return { ...comparison, relation: NEGATED[comparison.relation] };
 }
 
-export function findComparison(setp: Operation, vantage: Vantage): Comparison | undefined {
+export function findComparison(setp: ResolvedInstruction, insertion: InsertionPoint): Comparison | undefined {
   const { op, modifiers, operands } = setp.instruction;
   if (op !== 'setp' || setp.role !== 'pure' || setp.writesPartly) return undefined;
   const type = modifiers.find((modifier) => /^[bsu](?:16|32|64)$/.test(modifier));
@@ -39,11 +39,11 @@ export function findComparison(setp: Operation, vantage: Vantage): Comparison | 
   if (!type || !written) return undefined;
 
   const bits = Number(type.slice(1));
-  const [left, right] = [operands[1], operands[2]].map((operand) => vantage.induction.stepOf(setp, operand));
+  const [left, right] = [operands[1], operands[2]].map((operand) => insertion.induction.stepOf(setp, operand));
   if (left === undefined || right === undefined || (left === 0n) === (right === 0n)) return undefined;
   const step = BigInt.asIntN(bits, left + right);
   const [counter, bound] = (right === 0n ? [1, 2] : [2, 1]).map((position) =>
-    findSide(setp, operands[position], vantage),
+    findSide(setp, operands[position], insertion),
   );
   if (step === 0n || !counter || !bound) return undefined;
   const signed = type.startsWith('s') && !modifiers.some((modifier) => /^(?:lo|ls|hi|hs)$/.test(modifier));
@@ -54,7 +54,7 @@ function relationOf(modifier: string): Relation | undefined {
   return modifier === 'eq' || modifier === 'ne' ? modifier : loopPredicateOf(modifier);
 }
 
-function findSide(setp: Operation, operand: Operand, vantage: Vantage): Side | undefined {
-  const recipe = findRecipe(vantage, setp, operand);
-  return recipe && { operand, recipe, ...vantage.induction.displacementOf(setp, operand) };
+function findSide(setp: ResolvedInstruction, operand: Operand, insertion: InsertionPoint): Side | undefined {
+  const expression = findExpression(insertion, setp, operand);
+  return expression && { operand, expression, ...insertion.induction.displacementOf(setp, operand) };
 }

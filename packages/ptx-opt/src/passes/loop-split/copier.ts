@@ -1,6 +1,6 @@
 // Copies a counted loop's blocks. All copies take the place of the exit test, so every name has to mean the same there.
 import type { BasicBlock } from '../../analysis/flow-graph.js';
-import type { Binding, Operation } from '../../analysis/operations.js';
+import type { Binding, ResolvedInstruction } from '../../analysis/operations.js';
 import { lookUp } from '../../analysis/search.js';
 import { jump, label } from '../../syntax/make.js';
 import { negatePredicate, renameOperands } from '../../syntax/operands.js';
@@ -14,7 +14,7 @@ export interface CopyOptions {
   /** The label of the copy's `start` block. */
   readonly start: string;
   /** The outcome of each `setp` whose comparison is known in this copy. */
-  readonly outcomes: ReadonlyMap<Operation, boolean>;
+  readonly outcomes: ReadonlyMap<ResolvedInstruction, boolean>;
   /** Takes the place of the exit test: go on while the `setp` holds, or never without one, and then jump to `after`. */
   readonly until?: { readonly setp?: Instruction; readonly guard?: Register; readonly after: string };
 }
@@ -22,12 +22,12 @@ export interface CopyOptions {
 /** Why the loop cannot be moved to its exit test, if that is so. */
 export function findScopeObstacle(
   { analysis: { graph }, blocks, host }: CountedLoop,
-  operations: readonly Operation[],
+  operations: readonly ResolvedInstruction[],
 ): string | undefined {
-  const isInLoop = (operation: Operation): boolean => blocks.has(graph.blockOf(operation));
+  const isInLoop = (operation: ResolvedInstruction): boolean => blocks.has(graph.blockOf(operation));
   const isPrivate = ({ declaration, readers, writers }: Binding): boolean =>
     declaration.space === 'reg' && readers.every(isInLoop) && writers.every(isInLoop);
-  const leavesOutOfSight = (operation: Operation): boolean => {
+  const leavesOutOfSight = (operation: ResolvedInstruction): boolean => {
     if (operation.frame === host.frame || operation.role !== 'branch') return false;
     const [target, next] = graph.blockOf(operation).successors;
     const isVisible = host.frame.resolveLabel(targetOf(operation.instruction)) === operation.targets[0];
@@ -41,22 +41,22 @@ export function findScopeObstacle(
     : undefined;
 }
 
-function hiddenBindings(operations: readonly Operation[], host: Operation): Binding[] {
+function hiddenBindings(operations: readonly ResolvedInstruction[], host: ResolvedInstruction): Binding[] {
   const bindings = new Set(operations.flatMap(({ reads, writes, symbols }) => [...reads, ...writes, ...symbols]));
   return [...bindings].filter((binding) => !host.frame.sees(binding, host.index));
 }
 
 export class LoopCopier {
   private readonly counted: CountedLoop;
-  private readonly operations: readonly Operation[];
+  private readonly operations: readonly ResolvedInstruction[];
   private readonly edit: Edit;
   /** Registers of nested blocks get new names, declared for the whole function. */
   private readonly renames: Map<Binding, string>;
   /** For each jump whose fall-through leaves the loop, a label in its place. */
-  private readonly exitLabels = new Map<Operation, string>();
+  private readonly exitLabels = new Map<ResolvedInstruction, string>();
 
   /** `operations` are all of the loop's, each after those that dominate it. */
-  constructor(counted: CountedLoop, operations: readonly Operation[], edit: Edit) {
+  constructor(counted: CountedLoop, operations: readonly ResolvedInstruction[], edit: Edit) {
     this.counted = counted;
     this.operations = operations;
     this.edit = edit;
@@ -65,7 +65,7 @@ export class LoopCopier {
   }
 
   /** An instruction in terms of `operation`'s names, as it has to be written in a copy. */
-  relocate(instruction: Instruction, { reads, writes }: Operation): Instruction {
+  relocate(instruction: Instruction, { reads, writes }: ResolvedInstruction): Instruction {
     const renames = new Map<string, string>();
     for (const binding of [...reads, ...writes]) {
       const name = this.renames.get(binding);
@@ -117,7 +117,7 @@ export class LoopCopier {
   /** Puts the pieces in the loop's place, and returns the statements that they became. */
   replaceLoop(pieces: readonly Piece[]): Statement[] {
     const { host, loop, blocks, analysis } = this.counted;
-    const labelAt = (operation: Operation): Statement[] =>
+    const labelAt = (operation: ResolvedInstruction): Statement[] =>
       this.exitLabels.has(operation) ? [label(this.exitLabel(operation))] : [];
     const code = layOut(pieces, this.exitLabels.get(host));
     for (const operation of this.operations) this.edit.replace(operation, labelAt(operation));
@@ -176,14 +176,14 @@ export class LoopCopier {
     return this.relocate({ ...host.instruction, guard: stays }, host).guard ?? stays;
   }
 
-  private exitLabel(operation: Operation): string {
+  private exitLabel(operation: ResolvedInstruction): string {
     const name = this.exitLabels.get(operation) ?? this.edit.newLabel('exit');
     this.exitLabels.set(operation, name);
     return name;
   }
 
   /** A `.loc` with `inlined_at` must follow the one it refers to, which is only sure if it was not moved up. */
-  private directivesOf({ directives, index }: Operation): Statement[] {
+  private directivesOf({ directives, index }: ResolvedInstruction): Statement[] {
     return directives.filter(({ text }) => index <= this.counted.host.index || !text.includes('inlined_at'));
   }
 }

@@ -8,17 +8,17 @@
 import type { BasicBlock } from '../../analysis/flow-graph.js';
 import type { Liveness } from '../../analysis/liveness.js';
 import type { Loop } from '../../analysis/loops.js';
-import { registerOf, type Operation } from '../../analysis/operations.js';
+import { registerOf, type ResolvedInstruction } from '../../analysis/operations.js';
 import type { Values } from '../../analysis/values.js';
 import { negatePredicate } from '../../syntax/operands.js';
 import type { Register } from '../../syntax/tree.js';
 import type { Analysis } from '../pass.js';
 import { findComparison, negateComparison, type Comparison } from './comparison.js';
 import { Induction } from './induction.js';
-import type { Vantage } from './recipe.js';
+import type { InsertionPoint } from './expression.js';
 
 /** `host` is the conditional jump of the exit test. */
-export interface CountedLoop extends Vantage {
+export interface CountedLoop extends InsertionPoint {
   readonly loop: Loop;
   /** Each after those that dominate it. */
   readonly blocks: ReadonlySet<BasicBlock>;
@@ -81,10 +81,10 @@ function straightRun(first: BasicBlock, end: BasicBlock): BasicBlock[] | undefin
 
 /** The plain comparison that a predicate comes from, through any `not` and `mov`. */
 function findSource(
-  reader: Operation,
+  reader: ResolvedInstruction,
   predicate: Register,
   values: Values,
-): { setp: Operation; isNegated: boolean } | undefined {
+): { setp: ResolvedInstruction; isNegated: boolean } | undefined {
   let isNegated = false;
   for (let [operation, operand] = [reader, predicate]; ;) {
     const value = values.ofOperand(operation, operand);

@@ -1,13 +1,13 @@
 // Removes the tests that splitting made pointless, and whatever only fed them.
 import { reachableFrom } from '../../analysis/dominators.js';
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import type { PtxFunction, Statement } from '../../syntax/tree.js';
 import type { PassContext } from '../pass.js';
 
 /** Only instructions among `candidates` are removed. */
 export function removeDeadCode(fn: PtxFunction, candidates: ReadonlySet<Statement>, context: PassContext): PtxFunction {
   const { graph, values } = context.analyse(fn);
-  const isRemovable = ({ instruction, role, writes }: Operation): boolean =>
+  const isRemovable = ({ instruction, role, writes }: ResolvedInstruction): boolean =>
     role === 'pure' && candidates.has(instruction) && !writes.some((register) => graph.isResult(register));
   const operations = graph.operations.filter((operation) => graph.canRun(operation));
   const needed = reachableFrom(

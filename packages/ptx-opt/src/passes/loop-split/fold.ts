@@ -1,5 +1,5 @@
 // Simplifies a loop's instructions for the iterations on one side of a split point.
-import { registerOf, type Operation } from '../../analysis/operations.js';
+import { registerOf, type ResolvedInstruction } from '../../analysis/operations.js';
 import type { Value, Values } from '../../analysis/values.js';
 import { integer } from '../../syntax/make.js';
 import { unguarded } from '../../syntax/operands.js';
@@ -10,11 +10,15 @@ type Truth = boolean | Operand;
 
 export class Folder {
   private readonly values: Values;
-  private readonly outcomes: ReadonlyMap<Operation, boolean>;
+  private readonly outcomes: ReadonlyMap<ResolvedInstruction, boolean>;
   private readonly known = new Map<Value | undefined, boolean>();
 
   /** `outcomes` are those of some `setp`s' comparisons. `operations` come each after those that dominate it. */
-  constructor(values: Values, outcomes: ReadonlyMap<Operation, boolean>, operations: readonly Operation[]) {
+  constructor(
+    values: Values,
+    outcomes: ReadonlyMap<ResolvedInstruction, boolean>,
+    operations: readonly ResolvedInstruction[],
+  ) {
     this.values = values;
     this.outcomes = outcomes;
     for (const operation of operations) {
@@ -27,7 +31,7 @@ export class Folder {
   }
 
   /** What is left of an operation: nothing, if its guard is false. Predicates become `mov`s, for others to remove. */
-  fold(operation: Operation): Instruction[] {
+  fold(operation: ResolvedInstruction): Instruction[] {
     const { guard } = operation.instruction;
     const runs = guard && this.truthOf(operation, guard);
     if (runs === false) return [];
@@ -53,7 +57,7 @@ export class Folder {
   }
 
   /** The predicates that the operation writes, if they can be simplified. */
-  private resultsOf(operation: Operation): [result: Operand, truth: Truth][] {
+  private resultsOf(operation: ResolvedInstruction): [result: Operand, truth: Truth][] {
     const { op, modifiers, operands } = operation.instruction;
     const [result] = operands;
     const outcome = this.outcomes.get(operation);
@@ -77,7 +81,7 @@ export class Folder {
     return truth === undefined ? [] : [[result, truth]];
   }
 
-  private truthOf(operation: Operation, operand: Operand): Truth {
+  private truthOf(operation: ResolvedInstruction, operand: Operand): Truth {
     const known = this.known.get(this.values.ofOperand(operation, operand));
     return known === undefined ? operand : known !== (operand.kind === 'register' && operand.negation !== undefined);
   }

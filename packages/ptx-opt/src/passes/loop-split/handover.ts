@@ -1,5 +1,5 @@
 // How one copy of a split loop stops, and hands over to the next.
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import { make } from '../../syntax/make.js';
 import type { Instruction, Operand, Register } from '../../syntax/tree.js';
 import type { Edit } from '../edit.js';
@@ -61,6 +61,6 @@ function compareCounter(
   );
 }
 
-export function outcomesOf({ tests }: SplitPoint, isBelow: boolean): Map<Operation, boolean> {
+export function outcomesOf({ tests }: SplitPoint, isBelow: boolean): Map<ResolvedInstruction, boolean> {
   return new Map(tests.map((test) => [test.setp, holdsBelow(test) === isBelow]));
 }

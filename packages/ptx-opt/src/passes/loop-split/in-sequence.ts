@@ -11,7 +11,7 @@ import type { CountedLoop } from './counted-loop.js';
 import { checkExit, outcomesOf, until, type Split } from './handover.js';
 import { IntegerEmitter, largest, wrap, type IntegerType } from './integers.js';
 import type { Piece } from './pieces.js';
-import { followRecipe } from './recipe.js';
+import { emitExpression } from './expression.js';
 import { alignSplitPoint } from './rules.js';
 import { distance } from './split-point.js';
 
@@ -30,9 +30,14 @@ export function inSequence(split: Split, dispatch: string): Piece[] {
   const code: Instruction[] = [];
   const integers = new IntegerEmitter(exit.type, edit, code);
   const { bound, below } = splitPointOf(split, integers);
-  const limit = followRecipe(exit.bound.recipe, integers);
+  const limit = emitExpression(exit.bound.expression, integers);
   const stop = clamp(bound, below, limit, exit.relation, integers);
-  const startsBelow = integers.compare(below, followRecipe(point.lowest.counter.recipe, integers), bound, 'below');
+  const startsBelow = integers.compare(
+    below,
+    emitExpression(point.lowest.counter.expression, integers),
+    bound,
+    'below',
+  );
   return [
     { label: dispatch, statements: code, branch: { guard: negatePredicate(startsBelow), target: upper }, next: lower },
     ...copier.copyLoop({
@@ -71,7 +76,7 @@ function upToWrap(split: Split, label: string, limit: Operand, dispatch: string)
   const end = integers.plus(integers.compute('min', [limit, integers.literal(lastSafe + 1n - inclusion)]), inclusion);
   const isSafe = integers.compare(
     'le',
-    followRecipe(point.lowest.counter.recipe, integers),
+    emitExpression(point.lowest.counter.expression, integers),
     integers.literal(lastSafe),
     'safe',
   );
@@ -93,7 +98,7 @@ function splitPointOf(split: Split, integers: IntegerEmitter): { bound: Operand;
     const aligned = alignSplitPoint(below === 'le' ? bound + 1n : bound, first, test.step);
     if (aligned <= largest(test.type)) return { bound: integers.literal(aligned), below: 'lt' };
   }
-  return { bound: followRecipe(test.bound.recipe, integers), below };
+  return { bound: emitExpression(test.bound.expression, integers), below };
 }
 
 /** The limit for `relation` that keeps the counter both below the bound and within the loop's own limit. */

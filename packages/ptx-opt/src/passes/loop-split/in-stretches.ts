@@ -10,7 +10,7 @@ import type { CountedLoop } from './counted-loop.js';
 import { checkExit, outcomesOf, until, type Split } from './handover.js';
 import { IntegerEmitter, largest } from './integers.js';
 import type { Piece } from './pieces.js';
-import { followRecipe } from './recipe.js';
+import { emitExpression } from './expression.js';
 
 export function inStretches(split: Split, dispatch: string): Piece[] {
   const { counted, point, copier, edit } = split;
@@ -18,8 +18,8 @@ export function inStretches(split: Split, dispatch: string): Piece[] {
   const [lower, mixed, upper, check] = ['below', 'across', 'above', 'check'].map((purpose) => edit.newLabel(purpose));
   const code: Instruction[] = [];
   const integers = new IntegerEmitter(test.type, edit, code);
-  const bound = followRecipe(test.bound.recipe, integers);
-  const low = followRecipe(test.counter.recipe, integers);
+  const bound = emitExpression(test.bound.expression, integers);
+  const low = emitExpression(test.counter.expression, integers);
   const high = integers.plus(low, span);
   const isBelow = integers.compare(below, high, bound, 'below');
   const lastOnThisSide = integers.compute('selp', [
@@ -58,8 +58,8 @@ function stopAfter(steps: Operand, { exit, isTopTested }: CountedLoop, stepsEmit
   const { type, relation, step } = exit;
   const integers = stepsEmitter.as(type);
   const unsigned = integers.as({ signed: false });
-  const next = integers.plus(followRecipe(exit.counter.recipe, integers), isTopTested ? step : 0n);
-  const limit = followRecipe(exit.bound.recipe, integers);
+  const next = integers.plus(emitExpression(exit.counter.expression, integers), isTopTested ? step : 0n);
+  const limit = emitExpression(exit.bound.expression, integers);
   const stride = step < 0n ? -step : step;
   const gap = integers.compute('sub', step < 0n ? [next, limit] : [limit, next]);
 

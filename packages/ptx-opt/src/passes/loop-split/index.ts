@@ -2,7 +2,7 @@
 // Each loop is split at most once, inner loops first.
 import { Liveness } from '../../analysis/liveness.js';
 import { blocksOf, findLoops, type Loop } from '../../analysis/loops.js';
-import type { Operation } from '../../analysis/operations.js';
+import type { ResolvedInstruction } from '../../analysis/operations.js';
 import { Uniformity } from '../../analysis/uniformity.js';
 import { isCollective } from '../../syntax/instruction-set.js';
 import type { PtxFunction, Statement } from '../../syntax/tree.js';
@@ -32,7 +32,7 @@ interface Facts extends Analysis {
 interface Plan {
   readonly counted: CountedLoop;
   readonly point: SplitPoint;
-  readonly operations: readonly Operation[];
+  readonly operations: readonly ResolvedInstruction[];
   readonly otherPoints: readonly SplitPoint[];
 }
 

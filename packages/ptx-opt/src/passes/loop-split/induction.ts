@@ -1,7 +1,7 @@
 // How the integers in a loop change from one iteration to the next. All sums here wrap, as the machine's do.
 import type { BasicBlock, FlowGraph } from '../../analysis/flow-graph.js';
 import type { Loop } from '../../analysis/loops.js';
-import { registerOf, type Operation } from '../../analysis/operations.js';
+import { registerOf, type ResolvedInstruction } from '../../analysis/operations.js';
 import type { Value } from '../../analysis/values.js';
 import type { Operand } from '../../syntax/tree.js';
 import type { Analysis } from '../pass.js';
@@ -17,7 +17,7 @@ const MAX_CHAIN = 256;
 export const MAX_EXPRESSION_DEPTH = 6;
 
 /** Whether the operation works on integers alone, and would give the same result wherever its inputs were the same. */
-export function isRepeatable(operation: Operation, graph: FlowGraph): boolean {
+export function isRepeatable(operation: ResolvedInstruction, graph: FlowGraph): boolean {
   const { role, instruction, symbols, reads, writesPartly, readsClock } = operation;
   const { op, modifiers, operands } = instruction;
   graph.budget.spend(operands.length * reads.length);
@@ -62,7 +62,7 @@ export class Induction {
   }
 
   /** Undefined for an operand that is neither an integer nor a register. */
-  displacementOf(operation: Operation, operand: Operand): Displaced | undefined {
+  displacementOf(operation: ResolvedInstruction, operand: Operand): Displaced | undefined {
     if (operand.kind === 'integer') return { root: undefined, offset: operand.value };
     const value = this.analysis.values.ofOperand(operation, operand);
     return value && this.peel(value);
@@ -76,7 +76,7 @@ export class Induction {
   }
 
   /** How much an operand grows with each iteration, if that is a constant. It is 0 for a loop invariant. */
-  stepOf(operation: Operation, operand: Operand, depth = 0): bigint | undefined {
+  stepOf(operation: ResolvedInstruction, operand: Operand, depth = 0): bigint | undefined {
     const displaced = this.displacementOf(operation, operand);
     if (!displaced) return operand.kind === 'register' || operation.readsClock ? undefined : 0n;
     const { root } = displaced;
@@ -88,7 +88,7 @@ export class Induction {
     return next?.root === root ? next.offset : undefined;
   }
 
-  private stepOfResult(operation: Operation, depth: number): bigint | undefined {
+  private stepOfResult(operation: ResolvedInstruction, depth: number): bigint | undefined {
     if (!isRepeatable(operation, this.analysis.graph)) return undefined;
     const { op, modifiers, operands } = operation.instruction;
     const steps = operands.slice(1).map((operand) => this.stepOf(operation, operand, depth));
@@ -109,7 +109,7 @@ export class Induction {
   }
 
   /** The literal that was moved into a register, or else the operand as it is. */
-  private literalIn(operation: Operation, operand: Operand): Operand {
+  private literalIn(operation: ResolvedInstruction, operand: Operand): Operand {
     const value = this.analysis.values.ofOperand(operation, operand);
     if (value?.kind !== 'written' || !isRepeatable(value.operation, this.analysis.graph)) return operand;
     const { op, operands } = value.operation.instruction;
@@ -117,7 +117,7 @@ export class Induction {
   }
 
   /** The result as an input plus a constant, if the operation is that simple. */
-  private linkOf(operation: Operation): Displaced | undefined {
+  private linkOf(operation: ResolvedInstruction): Displaced | undefined {
     const { op, operands } = operation.instruction;
     if ((op !== 'mov' && op !== 'add' && op !== 'sub') || !isRepeatable(operation, this.analysis.graph))
       return undefined;

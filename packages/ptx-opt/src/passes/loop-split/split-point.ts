@@ -1,5 +1,5 @@
 // Chooses what to split a counted loop on.
-import { registerOf, type Operation } from '../../analysis/operations.js';
+import { registerOf, type ResolvedInstruction } from '../../analysis/operations.js';
 import type { Value } from '../../analysis/values.js';
 import { findComparison, type Comparison, type Side } from './comparison.js';
 import type { CountedLoop } from './counted-loop.js';
@@ -47,9 +47,9 @@ export function findSplitPoints(counted: CountedLoop): SplitPoint[] {
 }
 
 /** The `setp`s whose result, or its negation, guards, selects or enters a condition in the body. */
-function findDecidingTests({ analysis: { values }, blocks, link, host }: CountedLoop): Set<Operation> {
-  const origins = new Map<Value | undefined, Operation>();
-  const deciding = new Set<Operation>();
+function findDecidingTests({ analysis: { values }, blocks, link, host }: CountedLoop): Set<ResolvedInstruction> {
+  const origins = new Map<Value | undefined, ResolvedInstruction>();
+  const deciding = new Set<ResolvedInstruction>();
   for (const block of blocks) {
     const isBody = !link.has(block);
     for (const operation of block.operations) {

@@ -1,11 +1,11 @@
 // Random floating-point code that reuses a few registers across guards, branches, loops and nested blocks.
 // One factor of each product is a power of two, so products are exact and fusing must not change a single bit.
-import { kernel, Random, THREADS, type Program } from './random.js';
+import { kernel, Random, THREADS, type TestKernel } from './random.js';
 
 const VALUES = ['%f0', '%f1', '%f2', '%f3', '%f4'];
 const SCALES = ['%s0', '%s1'];
 
-export function arithmeticProgram(seed: number): Program {
+export function arithmeticProgram(seed: number): TestKernel {
   const random = new Random(seed);
   const type = random.pick(['f32', 'f64']);
   let labels = 0;
@@ -17,7 +17,14 @@ export function arithmeticProgram(seed: number): Program {
     random.chance(85) ? '' : random.pick(type === 'f32' ? ['.rn', '.rz', '.ftz', '.sat'] : ['.rn', '.rp']);
 
   const simple = (): string => {
-    const kind = random.below(20);
+    const kind = random.below(22);
+    if (kind >= 20) {
+      // %product is never stored, so its multiply can go, unless what lies between or a later sum prevents it.
+      const sum = () =>
+        `${guard()}${random.pick(['add', 'sub'])}.${type} ${random.pick(VALUES)}, %product, ${value()};`;
+      const product = random.chance(80) ? `mul.${type} %product, ${value()}, ${random.pick(SCALES)};` : '';
+      return [product, random.chance(50) ? simple() : '', sum(), random.chance(30) ? sum() : ''].join('\n');
+    }
     if (kind < 7) {
       const factors = [value(), random.chance(70) ? random.pick(SCALES) : scale()];
       if (random.chance(50)) factors.reverse();
@@ -45,10 +52,11 @@ export function arithmeticProgram(seed: number): Program {
     ])();
   };
 
-  const body = `.reg .${type} %f<5>, %s<2>;
+  const body = `.reg .${type} %f<5>, %s<2>, %product;
 .reg .pred %p<3>;
 .reg .b32 %i<3>;
 ${VALUES.map((name, index) => `ld.global.${type} ${name}, [%in+${8 * index}];`).join('\n')}
+mov.${type} %product, 7.0;
 mov.${type} %s0, 2.0;
 mov.${type} %s1, -0.5;
 setp.lt.${type} %p0, %f0, %f1;

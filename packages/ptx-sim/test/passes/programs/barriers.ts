@@ -1,12 +1,12 @@
 // Random kernels with a barrier after every memory access, so that they start out free of races. Each access shifts
 // the threads by another amount, so any two that share an array and are not both loads do conflict.
-import { kernel, Random, THREADS, type Program } from './random.js';
+import { kernel, Random, THREADS, type TestKernel } from './random.js';
 
 const STATIC = ['a', 'b', 'c'];
 const DYNAMIC = ['first', 'second'];
 
 /** With `isPlain`, only loads and stores of named arrays in a row, for which every barrier that stays must be needed. */
-export function barrierProgram(seed: number, isPlain = false): Program {
+export function barrierProgram(seed: number, isPlain = false): TestKernel {
   const random = new Random(seed);
   let [shift, labels] = [0, 0];
   const array = () => random.pick([...STATIC, ...STATIC, ...DYNAMIC]);

@@ -1,7 +1,7 @@
 // Random counted loops in the shapes that compilers and people write. Each thread has its own start, limit and bound,
 // mostly close to where the counter wraps. A hash of the path taken is the result. A loop that would run for long is
 // cut short by a second exit, which shifts a register until it is empty.
-import { kernel, Random, THREADS, type Program } from './random.js';
+import { kernel, Random, THREADS, type TestKernel } from './random.js';
 
 const MIRRORED: Record<string, string> = { lt: 'gt', le: 'ge', gt: 'lt', ge: 'le', ne: 'ne' };
 const NEGATED: Record<string, string> = { lt: 'ge', le: 'gt', gt: 'le', ge: 'lt', ne: 'eq' };
@@ -148,7 +148,7 @@ class LoopWriter {
   }
 }
 
-export function loopProgram(seed: number): Program {
+export function loopProgram(seed: number): TestKernel {
   const random = new Random(seed);
   const writer = new LoopWriter(random);
   const { bits, step, barrier } = writer;

@@ -25,7 +25,7 @@ export class Random {
   }
 }
 
-export interface Program {
+export interface TestKernel {
   readonly ptx: string;
   /** Makes fresh arguments for each run. */
   readonly options: () => LaunchOptions;
