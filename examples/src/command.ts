@@ -36,12 +36,21 @@ export async function runExample(
   await runOn(name, call.open, (device) => example(device, call.operands));
 }
 
+/** console.log alone would carry on, and exit with 0. A closed pipe gets no message, and the status of SIGPIPE. */
+export function exitOnOutputError(name: string): void {
+  process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+    if (code !== 'EPIPE') console.error(`${name}: cannot write standard output: ${message}`);
+    process.exit(code === 'EPIPE' ? 141 : 1);
+  });
+}
+
 /** Opens a device for the example and closes it afterwards. A failure is one line, and the exit status 1. */
 export async function runOn<D extends Device>(
   name: string,
   open: () => Promise<D>,
   example: (device: D) => Promise<void>,
 ): Promise<void> {
+  exitOnOutputError(name);
   try {
     const device = await open();
     await example(device).finally(() => device.close());

@@ -9,6 +9,7 @@ import { WarpweftError } from '@warpweft/dtype';
 import { allocateHost } from '@warpweft/dtype/internal';
 
 import { UsageError } from './command.js';
+import { writeStandardOutput } from './standard-output.js';
 
 type Contents = string | AsyncIterable<Uint8Array>;
 
@@ -58,7 +59,7 @@ export function isStandardOutput(path: string): boolean {
 /** Replaces the file at `path` in one step, or writes to standard output for `-`. */
 export function writeOutput(path: string, data: Contents): Promise<void> {
   return withFileErrors('write', path, async () => {
-    if (isStandardOutput(path)) return writeStandardOutput(data);
+    if (isStandardOutput(path)) return printContents(data);
     const existing = statSync(path, { throwIfNoEntry: false });
     if (!existing) return replace(await followDanglingLinks(path), data);
     // A pipe or a device is written to, never replaced. A link keeps pointing where it did.
@@ -73,10 +74,8 @@ async function followDanglingLinks(path: string): Promise<string> {
   return target === undefined ? path : followDanglingLinks(resolve(await realpath(dirname(path)), target));
 }
 
-async function writeStandardOutput(data: Contents): Promise<void> {
-  for await (const piece of typeof data === 'string' ? [data] : data) {
-    await new Promise<void>((done, fail) => process.stdout.write(piece, (error) => (error ? fail(error) : done())));
-  }
+async function printContents(data: Contents): Promise<void> {
+  for await (const piece of typeof data === 'string' ? [data] : data) await writeStandardOutput(piece);
 }
 
 async function replace(path: string, data: Contents, mode?: number): Promise<void> {

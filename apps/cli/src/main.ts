@@ -8,6 +8,7 @@ import { asksForHelp, parseCall } from './arguments.js';
 import { UsageError } from './command.js';
 import { commands } from './commands/index.js';
 import { commandHelp, generalHelp } from './help.js';
+import { exitOnOutputError, printLine } from './standard-output.js';
 
 const FAILURE = 1;
 const WRONG_CALL = 2;
@@ -17,15 +18,15 @@ function version(): string {
 }
 
 async function dispatch([name, ...words]: readonly string[]): Promise<void> {
-  if (name === '--version' || name === '-V') return console.log(`warpweft ${version()}`);
+  if (name === '--version' || name === '-V') return printLine(`warpweft ${version()}`);
   if (name === 'help' && words.length > 0) return dispatch([words[0], '--help']);
-  if (name === 'help' || name === '--help' || name === '-h') return console.log(generalHelp());
+  if (name === 'help' || name === '--help' || name === '-h') return printLine(generalHelp());
   if (!Object.hasOwn(commands, name)) {
     const problem = name === undefined ? 'missing a command' : `unknown command ${show(name)}`;
     throw new UsageError(`${problem}; use ${Object.keys(commands).join(', ')}`);
   }
   const { command } = await commands[name].load();
-  if (asksForHelp(words)) return console.log(commandHelp(name, command));
+  if (asksForHelp(words)) return printLine(commandHelp(name, command));
   const { operands, options } = parseCall(command, words);
   await command.run(operands, options);
 }
@@ -44,8 +45,7 @@ function codeOf(error: unknown): string {
   return error.name === 'WarpweftError' && 'code' in error ? ` [${String(error.code)}]` : codeOf(error.cause);
 }
 
-// The write that failed reports a closed pipe. Unheard, the event would also print a stack trace.
-process.stdout.on('error', () => undefined);
+process.stdout.on('error', exitOnOutputError);
 
 const words = process.argv.slice(2);
 await dispatch(words).catch((error: unknown) => report(error, words[0]));

@@ -1,8 +1,11 @@
 // node examples/dist/ptx-optimize/main.js
 import { formatReport, optimize } from '@warpweft/ptx-opt';
 
+import { exitOnOutputError } from '../command.js';
 import { comparePasses, validateOversized } from './compare.js';
 import { weightedSums } from './kernel.js';
+
+exitOnOutputError('ptx-optimize');
 
 const { ptx, report } = optimize(weightedSums);
 console.log(`${ptx}${formatReport(report)}`);

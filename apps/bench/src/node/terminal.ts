@@ -37,7 +37,10 @@ export async function runProgram(name: string, program: (args: string[]) => Prom
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
   }
-  process.stdout.on('error', () => process.exit(128 + constants.signals.SIGPIPE));
+  process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+    if (code !== 'EPIPE') printTo(process.stderr)(`${name}: cannot write standard output: ${message}`);
+    process.exit(code === 'EPIPE' ? 128 + constants.signals.SIGPIPE : 1);
+  });
   try {
     process.exitCode = await program(process.argv.slice(2));
   } catch (error) {

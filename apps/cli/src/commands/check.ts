@@ -4,6 +4,7 @@ import { escapeControls, show } from '@warpweft/dtype/internal';
 
 import { deviceOptions, withDevice } from '../backends.js';
 import { defineCommand, UsageError } from '../command.js';
+import { printLine } from '../standard-output.js';
 import { showStatus } from '../terminal.js';
 import { choice, integerFrom } from '../values.js';
 
@@ -26,13 +27,13 @@ export const command = defineCommand({
       const profile = { ...detectProfile(device), effort, seed };
       const cases = conformanceCases(profile, { filter });
       if (cases.length === 0) throw new UsageError(`no case has ${show(filter)} in its name`);
-      console.log(escapeControls(`Checking ${device.info.backend} (${device.info.name}) with ${effort} effort.`));
-      console.log(describeClaims(profile));
+      printLine(escapeControls(`Checking ${device.info.backend} (${device.info.name}) with ${effort} effort.`));
+      printLine(describeClaims(profile));
 
       const { passed, failures, milliseconds } = await runConformance(device, cases, (progress) =>
         report(progress, verbose),
       );
-      console.log(`${passed} of ${cases.length} cases passed in ${(milliseconds / 1000).toFixed(1)} s.`);
+      printLine(`${passed} of ${cases.length} cases passed in ${(milliseconds / 1000).toFixed(1)} s.`);
       if (failures.length > 0)
         throw new Error(`${failures.length} of ${cases.length} cases failed on ${device.info.name}`);
     }),
@@ -50,7 +51,7 @@ function describeClaims({ dtypes = {} }: Profile): string {
 
 function report({ name, error, done, total }: Progress, verbose: boolean): void {
   showStatus('');
-  if (error) console.log(escapeControls(`FAIL ${name}: ${error.message}`));
-  else if (verbose) console.log(`ok   ${name}`);
+  if (error) printLine(escapeControls(`FAIL ${name}: ${error.message}`));
+  else if (verbose) printLine(`ok   ${name}`);
   if (done < total) showStatus(`${done} of ${total}`);
 }

@@ -5,6 +5,7 @@ import type { DeviceInfo } from '@warpweft/tensor';
 
 import { backends, deviceOptions, withDevice, type DeviceChoice } from '../backends.js';
 import { defineCommand, UsageError } from '../command.js';
+import { printLine } from '../standard-output.js';
 import { formatColumns, formatJson } from '../terminal.js';
 
 type Finding = ({ available: true } & DeviceInfo) | { available: false; backend: string; reason: string };
@@ -23,7 +24,7 @@ export const command = defineCommand({
   async run(_, { json, ...chosen }) {
     const findings =
       Object.keys(chosen).length > 0 ? [await probe(chosen)] : await Promise.all(Object.keys(backends).map(probeApart));
-    console.log(json ? formatJson(findings) : formatColumns(findings.map(rowOf)).join('\n'));
+    printLine(json ? formatJson(findings) : formatColumns(findings.map(rowOf)).join('\n'));
   },
 });
 

@@ -1,6 +1,7 @@
 import { parseNpyHeader, parseSafetensorsHeader, type Source } from '@warpweft/tensor/internal/io';
 
 import { defineCommand } from '../command.js';
+import { printLine } from '../standard-output.js';
 import { formatOf, withSource } from '../tensor-input.js';
 import { formatColumns, formatJson } from '../terminal.js';
 
@@ -22,7 +23,7 @@ export const command = defineCommand({
       dtype,
       `[${shape.join(', ')}]`,
     ]);
-    console.log(json ? formatJson(contents) : formatColumns(rows).join('\n'));
+    printLine(json ? formatJson(contents) : formatColumns(rows).join('\n'));
   },
 });
 

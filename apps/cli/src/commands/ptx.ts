@@ -13,6 +13,7 @@ import {
 
 import { defineCommand, UsageError } from '../command.js';
 import { readWhole, withFileErrors, writeOutput } from '../files.js';
+import { printLine } from '../standard-output.js';
 
 export const command = defineCommand({
   description: 'Checks a PTX module against its target and optimises it. FILE may be - for standard input.',
@@ -30,7 +31,7 @@ export const command = defineCommand({
     const lines = result.report.map((entry) => escapeControls(formatReport([entry]).trimEnd()));
     const text = lines.join('\n') || 'The passes found nothing to look at.';
     if (output === '-') console.error(text);
-    else console.log(text);
+    else printLine(text);
   },
 });
 
