@@ -1,9 +1,12 @@
 // From a kernel to the text that the driver compiles.
 import { sharedLayoutOf, type KernelDefinition } from '@warpweft/kernel-ir';
-import { optimize } from '@warpweft/ptx-opt';
+import { optimize, type PassName } from '@warpweft/ptx-opt';
 
 import { entryOf, printPtx } from '../ptx/print.js';
 import type { CudaTarget } from './target.js';
+
+/** The others triple the cost, and find next to nothing in generated kernels: see docs/ptx-passes.md. */
+const PASSES: readonly PassName[] = ['validate'];
 
 interface CompiledKernel {
   readonly ptx: string;
@@ -19,7 +22,7 @@ export function compileKernel(
 ): CompiledKernel {
   const printed = printPtx(definition, architecture);
   return {
-    ptx: passes ? optimize(printed).ptx : printed,
+    ptx: passes ? optimize(printed, { passes: PASSES }).ptx : printed,
     entry: entryOf(definition),
     dynamicSharedBytes: sharedLayoutOf(definition).bytes,
   };
