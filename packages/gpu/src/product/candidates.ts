@@ -22,7 +22,8 @@ import {
 import type { Contraction } from './contraction.js';
 import { directKernel } from './direct.js';
 import { fewRowsKernel, fewRowsSharedSums } from './few-rows.js';
-import { launchProduct, type ProductKernel, type Split } from './kernel.js';
+import { launchProduct, type ProductKernel, type ProductPlan } from './kernel.js';
+import { blockDepthOf, MAX_BLOCKED_SUMS } from './long-sums.js';
 import { launchSplit } from './split-k.js';
 
 /** A second launch, in one thread's instructions: some microseconds. */
@@ -32,13 +33,13 @@ const MAX_SLICES = 256;
 const MAX_SPLIT_CANDIDATES = 2;
 const MAX_FEW_ROWS = 16;
 const MAX_DIRECT_TERMS = 2 ** 33;
-
-interface Plan {
-  readonly kernel: ProductKernel;
-  /** Arranged for the kernel. */
-  readonly problem: Contraction;
-  readonly split?: Split;
-}
+/** The row counts that share a kernel, and the count that chooses it. */
+const USUAL_ROWS = [
+  { from: 5, to: MAX_FEW_ROWS, rows: 8 },
+  { from: MAX_FEW_ROWS + 1, to: 512, rows: 128 },
+];
+/** How much slower that kernel may be: by a factor, and with fewer rows than usual also by some tens of microseconds. */
+const [USUAL_TOLERANCE, USUAL_SLACK] = [1.2, 20 * LAUNCH_COST];
 
 export function contractionCandidates(
   op: string,
@@ -46,23 +47,56 @@ export function contractionCandidates(
   request: KernelRequest,
   target: GpuTarget,
 ): Candidate[] {
-  const byCost = (first: Plan, second: Plan): number => costOf(first, target) - costOf(second, target);
-  const toCandidate = (plan: Plan): Candidate => candidateOf(`${op}_${problem.dtype}`, plan, operandsOf(problem));
+  const toCandidate = (plan: ProductPlan): Candidate =>
+    candidateOf(`${op}_${problem.dtype}`, inBlocks(plan, request) ?? plan, operandsOf(problem));
   const arranged = alongColumns(problem);
   if (request.tile)
     return [toCandidate({ kernel: forcedKernel(op, request.tile, arranged, target), problem: arranged })];
 
+  const plans = plansOf(problem, request, target);
+  const spare = plans.filter(({ split }) => split).slice(MAX_SPLIT_CANDIDATES);
+  const usual = op === 'matmul' ? usualPlan(problem, plans, request, target) : undefined;
+  const ranking = [...(usual ? [usual] : []), ...plans.filter((plan) => plan !== usual && !spare.includes(plan))];
+  return withPlainest(ranking.map(toCandidate), problem);
+}
+
+/** All that the request allows, the cheapest first. */
+function plansOf(problem: Contraction, request: KernelRequest, target: GpuTarget): ProductPlan[] {
+  const arranged = alongColumns(problem);
   const tiled = target.tiledKernels.filter((kernel) => !obstacleTo(kernel, arranged, target));
   const whole = [
     ...[...tiled, directKernel].map((kernel) => ({ kernel, problem: arranged })),
     ...fewRowsPlans(problem, target),
   ];
-  const splits = whole.flatMap((plan) => splitOf(plan, request, target) ?? []).sort(byCost);
-  const ranking = [...whole, ...splits.slice(0, MAX_SPLIT_CANDIDATES)]
-    .sort(byCost)
-    .map(toCandidate)
-    .filter(({ order }) => order === 'sequential' || request.accumulation === 'fast');
-  return withPlainest(ranking, problem);
+  return [...whole, ...whole.flatMap((plan) => splitOf(plan, request, target) ?? [])]
+    .flatMap((plan) => inBlocks(plan, request) ?? [])
+    .filter((plan) => request.accumulation === 'fast' || orderOf(plan) === 'sequential')
+    .map((plan) => ({ plan, cost: costOf(plan, target) }))
+    .sort((first, second) => first.cost - second.cost)
+    .map(({ plan }) => plan);
+}
+
+/**
+ * A layer meets many row counts, such as the lengths of sentences, and a compile takes as long as thousands of its
+ * launches. So it keeps to the kernel that suits a usual count, unless that is much slower than the best.
+ */
+function usualPlan(
+  problem: Contraction,
+  plans: readonly ProductPlan[],
+  request: KernelRequest,
+  target: GpuTarget,
+): ProductPlan | undefined {
+  const { rows } = USUAL_ROWS.find(({ from, to }) => problem.m >= from && problem.m <= to) ?? {};
+  if (!rows || problem.batch > 1) return undefined;
+  const [usual] = plansOf({ ...problem, m: rows }, request, target);
+  const alike = plans.filter(({ kernel }) => kernel.name === usual.kernel.name);
+  const plan = alike.find(({ split }) => !split === !usual.split) ?? alike.at(0);
+  const allowed = USUAL_TOLERANCE * costOf(plans[0], target) + (problem.m < rows ? USUAL_SLACK : 0);
+  return plan && costOf(plan, target) <= allowed ? plan : undefined;
+}
+
+function orderOf({ kernel, problem, split, blockDepth }: ProductPlan): Candidate['order'] {
+  return split || blockDepth || kernel.order === 'reordered' ? 'reordered' : problem.order;
 }
 
 /** On a large problem the direct kernel would run for so long that a system resets its GPU. A portable tile stands in. */
@@ -77,30 +111,38 @@ function withPlainest(all: readonly Candidate[], { batch, m, n, k }: Contraction
     .map((candidate) => ({ ...candidate, isPlainest: candidate === plainest }));
 }
 
-export function candidateOf(prefix: string, { kernel, problem, split }: Plan, operands: Operands): Candidate {
-  const keepsOrder = !split && kernel.order === 'sequential' && problem.order === 'sequential';
+export function candidateOf(prefix: string, plan: ProductPlan, operands: Operands): Candidate {
+  const { kernel, problem, split } = plan;
   const temporaries = split && [{ dtype: sumDTypeOf(problem), length: split.count * outputsOf(problem) }];
   return {
     name: `${prefix}_${kernel.name}${split ? '_splitk' : ''}`,
-    order: keepsOrder ? 'sequential' : 'reordered',
+    order: orderOf(plan),
     operands: { ...operands, temporaries },
     probe: { kernel, dtype: problem.dtype, lhsAlong: directionOf(problem.lhs), rhsAlong: directionOf(problem.rhs) },
     launches: (isAligned) =>
-      split
-        ? launchSplit(prefix, kernel, problem, isAligned, split)
-        : [launchProduct(prefix, kernel, problem, isAligned)],
+      split ? launchSplit(prefix, plan, split, isAligned) : [launchProduct(prefix, plan, isAligned)],
   };
+}
+
+/** The plan with a long depth summed in blocks, or nothing if it needs that and has no registers for it. */
+function inBlocks(plan: ProductPlan, { accumulation }: KernelRequest): ProductPlan | undefined {
+  const { kernel, problem, split } = plan;
+  const blockDepth = accumulation === 'fast' && blockDepthOf(problem, split?.depth ?? problem.k, kernel.depthLanes);
+  if (!blockDepth) return plan;
+  return kernel.tile && kernel.tile.threadM * kernel.tile.threadN > MAX_BLOCKED_SUMS
+    ? undefined
+    : { ...plan, blockDepth };
 }
 
 function outputsOf({ batch, m, n }: Contraction): number {
   return batch * m * n;
 }
 
-function threadsOf({ kernel, problem }: Plan): number {
+function threadsOf({ kernel, problem }: ProductPlan): number {
   return problem.batch * kernel.blocks(problem) * kernel.threads;
 }
 
-function costOf(plan: Plan, { threadsToFill }: GpuTarget): number {
+function costOf(plan: ProductPlan, { threadsToFill }: GpuTarget): number {
   const { kernel, problem, split } = plan;
   const waves = (threads: number, least = kernel.oversubscription ?? 1): number =>
     Math.max(threads / threadsToFill, least);
@@ -110,7 +152,7 @@ function costOf(plan: Plan, { threadsToFill }: GpuTarget): number {
 }
 
 /** As many slices as fill the device, if there is depth and workspace for at least two. */
-function splitOf(plan: Plan, { maxWorkspaceBytes }: KernelRequest, target: GpuTarget): Plan | undefined {
+function splitOf(plan: ProductPlan, { maxWorkspaceBytes }: KernelRequest, target: GpuTarget): ProductPlan | undefined {
   const { kernel, problem } = plan;
   const room = (target.threadsToFill * (kernel.oversubscription ?? 1)) / threadsOf(plan);
   const sliceBytes = outputsOf(problem) * byteWidth(sumDTypeOf(problem));
@@ -121,7 +163,7 @@ function splitOf(plan: Plan, { maxWorkspaceBytes }: KernelRequest, target: GpuTa
   return { ...plan, split: { depth, count: Math.ceil(problem.k / depth) } };
 }
 
-function fewRowsPlans(given: Contraction, { maxSharedBytes, subgroupSize = 1 }: GpuTarget): Plan[] {
+function fewRowsPlans(given: Contraction, { maxSharedBytes, subgroupSize = 1 }: GpuTarget): ProductPlan[] {
   const problem = given.n < given.m ? transposed(given) : given;
   if (problem.m > MAX_FEW_ROWS || hasSkippedTerms(problem)) return [];
   const sumBytes = byteWidth(sumDTypeOf(problem));

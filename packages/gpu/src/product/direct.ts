@@ -6,6 +6,7 @@ import { Accessor, type Cursor } from '../addressing/accessor.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
 import { storeSum } from './epilogue.js';
 import { locateBlock, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
+import { sumInBlocks } from './long-sums.js';
 
 const THREADS = 64;
 /** Two loads with nothing to hide their latency. */
@@ -27,11 +28,24 @@ function emitDirect(k: KernelBuilder, spec: Bound<ProductSpec>): void {
   const row = k.let('row', output.div(spec.n));
   const column = k.let('column', output.sub(row.mul(spec.n)));
   k.returnIf(row.ge(spec.m));
-  storeSum(k, spec, [work.outBatch, row, column], directSum(k, spec, work, [row, column]));
+  storeDirectSum(k, spec, work, [row, column]);
 }
 
-/** One sum exactly as the contract defines it. The row and the column must be inside the result. */
-export function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, lines: readonly Value[]): Value {
+/** The row and the column must be inside the result. */
+export function storeDirectSum(
+  k: KernelBuilder,
+  spec: Bound<ProductSpec>,
+  work: BlockWork,
+  lines: readonly Value[],
+): void {
+  sumInBlocks(k, spec, work.depth, [1, 1], (depth) => ({
+    values: [[directSum(k, spec, { ...work, depth }, lines)]],
+    finish: ([[sum]]) => storeSum(k, spec, [work.outBatch, ...lines], sum),
+  }));
+}
+
+/** One sum exactly as the contract defines it. */
+function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, lines: readonly Value[]): Value {
   const factors = [spec.lhs, spec.rhs].map((access, side) => {
     const operand = new Accessor(k, access);
     return { operand, line: operand.at(LINE, lines[side], operand.at(BATCH, work.batch, operand.origin)) };
@@ -44,7 +58,7 @@ export function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: Bloc
   };
 
   // Where one factor's depth has several axes, such as channel and taps, walking them saves dividing at every term.
-  const walker = factors.find(({ operand }) => !spec.split && operand.rankOf(DEPTH) > 1);
+  const walker = factors.find(({ operand }) => !spec.split && !spec.blockDepth && operand.rankOf(DEPTH) > 1);
   const cursorsAt = (depth: Value, walked?: Cursor): Cursor[] =>
     factors.map((factor) => (walked && factor === walker ? walked : factor.operand.at(DEPTH, depth, factor.line)));
   if (walker) walker.operand.walk(DEPTH, walker.line, (cursor, depth) => addTerm(cursorsAt(depth, cursor)));

@@ -11,6 +11,7 @@ import { decodeElement } from '../numerics/elements.js';
 import { DEPTH } from './contraction.js';
 import { storeSum, storeSums } from './epilogue.js';
 import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
+import { sumInBlocks } from './long-sums.js';
 import { Reader } from './reader.js';
 
 const THREADS = 128;
@@ -46,6 +47,7 @@ export function fewRowsKernel(shape: FewRowsShape): ProductKernel {
     family: shuffled > 1 ? 'subgroup' : undefined,
     threads: THREADS,
     oversubscription: 4,
+    depthLanes,
     usesVectors: true,
     blocks: ({ m, n }) => Math.ceil(m / rows) * Math.ceil(n / blockColumns),
     instructions: (_, depth) =>
@@ -77,8 +79,10 @@ function emitFewRows(k: KernelBuilder, spec: Bound<ProductSpec>, shape: FewRowsS
     columnInBlock: k.let('columnInBlock', columnLane.mul(THREAD_COLUMNS)),
     depthLane: k.let('depthLane', depthLane),
   };
-  const sums = sumOwnDepths(k, spec, shape, work, share);
-  (shape.shuffled > 1 ? addByShuffles : addInSharedMemory)(k, spec, shape, work, share, sums);
+  sumInBlocks<Variable>(k, spec, work.depth, [shape.rows, THREAD_COLUMNS], (depth) => ({
+    values: sumOwnDepths(k, spec, shape, { ...work, depth }, share),
+    finish: (sums) => (shape.shuffled > 1 ? addByShuffles : addInSharedMemory)(k, spec, shape, work, share, sums),
+  }));
 }
 
 function sumOwnDepths(
@@ -128,7 +132,7 @@ function addByShuffles(
   shape: FewRowsShape,
   work: BlockWork,
   share: ThreadShare,
-  sums: readonly Variable[][],
+  sums: readonly (readonly Variable[])[],
 ): void {
   for (let mask = lanesOf(shape).depthLanes / 2; mask >= 1; mask /= 2) {
     for (const sum of sums.flat()) k.assign(sum, sum.add(k.shuffleXor(sum, mask)));
@@ -146,7 +150,7 @@ function addInSharedMemory(
   shape: FewRowsShape,
   work: BlockWork,
   { firstRow, firstColumn, columnInBlock, depthLane }: ThreadShare,
-  sums: readonly Variable[][],
+  sums: readonly (readonly Variable[])[],
 ): void {
   const { depthLanes, blockColumns } = lanesOf(shape);
   const outputs = shape.rows * blockColumns;

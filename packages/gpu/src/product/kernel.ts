@@ -18,6 +18,8 @@ export interface ProductKernel {
   readonly threads: number;
   /** How many times the threads that fill the device it needs, to hide the latency of its loads; 1 by default. */
   readonly oversubscription?: number;
+  /** How many threads share each sum; 1 by default. */
+  readonly depthLanes?: number;
   /** Whether it can use vectors. Otherwise one kernel serves every layout. */
   readonly usesVectors: boolean;
   /** Blocks for one member of the batch. */
@@ -34,6 +36,8 @@ export interface ProductSpec extends EpilogueSpec {
   readonly blocksPerBatch: Argument;
   /** Where depth is split, the result's batch index is `slice · batch + member`. */
   readonly split?: { readonly batch: Argument; readonly depth: Argument };
+  /** Where a long depth is summed in blocks. */
+  readonly blockDepth?: Argument;
   readonly hasSkippedTerms: boolean;
 }
 
@@ -43,13 +47,17 @@ export interface Split {
   readonly depth: number;
 }
 
-export function launchProduct(
-  prefix: string,
-  kernel: ProductKernel,
-  problem: Contraction,
-  isAligned: Alignment,
-  split?: Split,
-): Launch {
+/** A kernel on a problem. */
+export interface ProductPlan {
+  readonly kernel: ProductKernel;
+  /** Arranged for the kernel. */
+  readonly problem: Contraction;
+  readonly split?: Split;
+  readonly blockDepth?: number;
+}
+
+export function launchProduct(prefix: string, plan: ProductPlan, isAligned: Alignment): Launch {
+  const { kernel, problem, split, blockDepth } = plan;
   const factorOf = (access: Access): AccessSpec =>
     specOf(access, { vectors: kernel.usesVectors ? { along: directionOf(access), isAligned } : undefined });
   const blocks = kernel.blocks(problem);
@@ -60,6 +68,7 @@ export function launchProduct(
     k: problem.k === 0 ? fixed(0) : index(problem.k),
     blocksPerBatch: index(blocks),
     split: split && { batch: index(problem.batch), depth: index(split.depth) },
+    blockDepth: blockDepth === undefined ? undefined : index(blockDepth),
     hasSkippedTerms: hasSkippedTerms(problem),
   };
   return createLaunch({

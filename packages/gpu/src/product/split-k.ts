@@ -8,7 +8,7 @@ import { accessOf, specOf, type Access, type AccessSpec, type Alignment } from '
 import { Counter } from '../addressing/affine.js';
 import { NO_EPILOGUE, SLOTS, sumDTypeOf, type Contraction } from './contraction.js';
 import { epilogueSpecOf, storeSum, type EpilogueSpec } from './epilogue.js';
-import { launchProduct, type ProductKernel, type Split } from './kernel.js';
+import { launchProduct, type ProductPlan, type Split } from './kernel.js';
 
 const THREADS = 64;
 
@@ -30,13 +30,8 @@ function workspaceOf(problem: Contraction, { count }: Split): Access {
   );
 }
 
-export function launchSplit(
-  prefix: string,
-  kernel: ProductKernel,
-  problem: Contraction,
-  isAligned: Alignment,
-  split: Split,
-): Launch[] {
+export function launchSplit(prefix: string, plan: ProductPlan, split: Split, isAligned: Alignment): Launch[] {
+  const { problem } = plan;
   const out = workspaceOf(problem, split);
   const slices: Contraction = {
     ...problem,
@@ -54,7 +49,7 @@ export function launchSplit(
     slices: index(split.count),
   };
   return [
-    launchProduct(prefix, kernel, slices, isAligned, split),
+    launchProduct(prefix, { ...plan, problem: slices }, isAligned),
     createLaunch({
       name: 'add_slices',
       threads: THREADS,

@@ -9,9 +9,10 @@ import type { Access } from '../addressing/access.js';
 import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { DEPTH } from '../product/contraction.js';
-import { directSum } from '../product/direct.js';
-import { storeSum, storeSums } from '../product/epilogue.js';
+import { storeDirectSum } from '../product/direct.js';
+import { storeSums } from '../product/epilogue.js';
 import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from '../product/kernel.js';
+import { sumInBlocks } from '../product/long-sums.js';
 import { Loader } from './loader.js';
 import type { Sums, TiledParts } from './parts.js';
 
@@ -43,11 +44,30 @@ export function tiledKernel(parts: TiledParts): TiledKernel {
 }
 
 function emitTiled(k: KernelBuilder, spec: Bound<ProductSpec>, parts: TiledParts): void {
-  const { blockM, blockN, blockK } = parts.tile;
   const work = locateBlock(k, spec);
   const corner = cornerOf(k, spec, work.block, parts.tile);
-  const { lhs, rhs, sumType } = spec;
+  sumInBlocks(k, spec, work.depth, [parts.tile.threadM, parts.tile.threadN], (depth) => {
+    if (spec.blockDepth) k.barrier(); // other threads may still be reading the last block's tiles
+    const sums = multiplyTiles(k, spec, parts, { ...work, depth }, corner);
+    const finish = (values: Sums['values']): void =>
+      k.when(
+        spec.hasSkippedTerms ? k.let('total', totalOf(values)).isNaN() : constant('bool', 0),
+        () => recompute(k, spec, work, corner, sums),
+        () => store(k, spec, work, corner, { ...sums, values }),
+      );
+    return { values: sums.values, finish };
+  });
+}
 
+function multiplyTiles(
+  k: KernelBuilder,
+  spec: Bound<ProductSpec>,
+  parts: TiledParts,
+  work: BlockWork,
+  corner: Corner,
+): Sums {
+  const { blockM, blockN, blockK } = parts.tile;
+  const { lhs, rhs, sumType } = spec;
   const multiplier = parts.multiplier(k, { lhs, rhs, sumType });
   const loaders = [
     {
@@ -67,13 +87,7 @@ function emitTiled(k: KernelBuilder, spec: Bound<ProductSpec>, parts: TiledParts
   ].map((side) => new Loader(k, { ...side, batch: work.batch, blockK, layout: parts.loaderLayout }));
 
   parts.mainLoop(k, { loaders, multiplier, depth: work.depth, blockK });
-
-  const sums = multiplier.finish();
-  k.when(
-    spec.hasSkippedTerms ? k.let('total', totalOf(sums)).isNaN() : constant('bool', 0),
-    () => recompute(k, spec, work, corner, sums),
-    () => store(k, spec, work, corner, sums),
-  );
+  return multiplier.finish();
 }
 
 interface Corner {
@@ -104,7 +118,7 @@ function store(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, corn
   storeSums(k, spec, { batch: work.outBatch, rows, columns, run, encode }, values);
 }
 
-function totalOf({ values }: Sums): Value {
+function totalOf(values: Sums['values']): Value {
   return values.map((row) => row.reduce((sum, value) => sum.add(value))).reduce((sum, value) => sum.add(value));
 }
 
@@ -117,8 +131,6 @@ function recompute(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, 
   k.loop('position', { end: sums.values.length * width }, (position) => {
     const row = k.let('row', corner.row.add(sums.row(position.div(width))));
     const column = k.let('column', corner.column.add(sums.column(position.rem(width))));
-    k.when(row.lt(spec.m).and(column.lt(spec.n)), () =>
-      storeSum(k, spec, [work.outBatch, row, column], directSum(k, spec, work, [row, column])),
-    );
+    k.when(row.lt(spec.m).and(column.lt(spec.n)), () => storeDirectSum(k, spec, work, [row, column]));
   });
 }
