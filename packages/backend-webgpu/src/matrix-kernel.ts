@@ -104,6 +104,7 @@ function matrixMultiplier(k: KernelBuilder, shape: Shape, factors: Factors): Mul
   const rows = range(block / 2, M).map((row) => subgroup.div(2).fma(block / 2, row));
   const columns = range(block / 2, N).map((column) => subgroup.rem(2).fma(block / 2, column));
   const sums = rows.map(() => columns.map(() => k.fragment('sums', `subgroup_matrix_result<f32, ${N}, ${M}>`)));
+  for (const sum of sums.flat()) issue(k, { name: 'clear' }, [sum], []);
 
   const load = (tile: SharedTile, stage: Value, line: Value, depth: number): Fragment => {
     const isLeft = tile === lhs;

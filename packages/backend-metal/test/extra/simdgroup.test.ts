@@ -44,6 +44,12 @@ describe.runIf(hasSimulator).each(['simdgroup_32x32x32', 'simdgroup_64x64x16'])(
     expect(await convolve(await simulated(), `conv_float32_${kernel}`)).toEqual(await convolve(referenceDevice()));
   });
 
+  test('sums a long depth in blocks', async () => {
+    const multiply = (device: Device, sku?: string) =>
+      matmul(wholeNumbers(device, [3, 8200]), wholeNumbers(device, [8200, 5]), { sku }).read();
+    expect(await multiply(await simulated(), `matmul_float32_${kernel}`)).toEqual(await multiply(referenceDevice()));
+  });
+
   test.each([
     [false, false],
     [false, true],

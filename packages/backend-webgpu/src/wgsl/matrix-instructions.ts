@@ -12,6 +12,8 @@ interface TileAccess {
 export type MatrixInstruction =
   /** Output: a `u32`. The compiler knows it to be the same throughout a subgroup, as a matrix's address has to be. */
   | { readonly name: 'subgroupId' }
+  /** Output: a fragment. In a loop, Dawn does not zero one again where it is declared. */
+  | { readonly name: 'clear' }
   /** Output: a fragment. Input: an address. */
   | ({ readonly name: 'load' } & TileAccess)
   /** Inputs: an address and a fragment. */
@@ -26,6 +28,8 @@ export function printMatrixInstruction({ instruction: given, outputs, inputs }: 
   switch (instruction.name) {
     case 'subgroupId':
       return `${output.name} = subgroup;`;
+    case 'clear':
+      return `${output.name} = ${(output as Fragment).typeName}();`;
     case 'load': {
       const { typeName } = output as Fragment;
       return `${output.name} = subgroupMatrixLoad<${typeName}, ${instruction.majorness}>(${operands}, ${instruction.pitch}u);`;

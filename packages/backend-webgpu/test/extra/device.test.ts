@@ -268,6 +268,17 @@ describe.skipIf(lacksLavapipe())('on lavapipe', () => {
     );
   });
 
+  test.for(['matrix_f16_32x32x16', 'tiled_32x32x16_4x4', 'rows4', 'direct'])(
+    '%s sums a long depth in blocks',
+    (kernel) =>
+      expectLikeReference(device, (on, isReference) =>
+        matmul(integers(on, [3, 16500], 'float16'), integers(on, [16500, 5], 'float16'), {
+          outDType: 'float32',
+          sku: isReference ? undefined : `matmul_float16_${kernel}`,
+        }),
+      ),
+  );
+
   test('subgroup matrices convolve', () =>
     expectLikeReference(device, (on, isReference) =>
       convTranspose1d(integers(on, [2, 9, 21], 'float16'), integers(on, [9, 35, 3], 'float16'), {

@@ -16,6 +16,14 @@ function product(kernel: string, dtype: DType, [m, n, k] = [4096, 4096, 4096], t
   return (device) => planMatmul(device, { a: { shape: [m, k], dtype }, b, sku: `matmul_${dtype}_${kernel}` }).source;
 }
 
+function longSum(kernel: string, dtype: DType): Source {
+  const [a, b] = [
+    [4096, 128256],
+    [128256, 4096],
+  ].map((shape) => ({ shape, dtype }));
+  return (device) => planMatmul(device, { a, b, outDType: 'float32', sku: `matmul_${dtype}_${kernel}` }).source;
+}
+
 const layer = (dtype: DType) => ({
   image: { shape: [32, 128, 56, 56], dtype },
   weight: { shape: [128, 128, 3, 3], dtype },
@@ -44,6 +52,9 @@ const FAMILIES: [string, Arch[], Source, ...RegExp[]][] = [
   ['float32', ALL, product('tiled_128x128x8_8x8', 'float32'), /FFMA/, /LDG\S*\.128/, /LDS\S*\.128/, /STG\S*\.128/],
   ['float64', ALL, product('tiled_128x128x8_8x8', 'float64')],
   ['few rows, split', ALL, product('rows1_subgroup32_splitk', 'float16', [1, 64, 16384], true)],
+  ['long sums', ['sm_80'], longSum('tiled_128x128x8_8x8', 'float32')],
+  ['long sums on mma', ['sm_80'], longSum('mma_128x128x32', 'float16')],
+  ['long sums on wgmma', ['sm_90a'], longSum('wgmma_128x128x64', 'float16')],
   ['direct', ALL, product('direct', 'int32', [64, 64, 64])],
   ['convolution', ALL, convolution('tiled_64x64x8_8x4', 'float32', 'channels-first')],
   ['depthwise', ALL, (device) => planConv(device, { input: image, weight: taps, groups: 128 }).source],

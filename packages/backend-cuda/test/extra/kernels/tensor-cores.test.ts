@@ -77,3 +77,10 @@ test(
   },
   TIMEOUT,
 );
+
+test.each(['mma_64x64x32', 'wgmma_128x128x64'])(
+  '%s sums a long depth in blocks',
+  async (kernel) =>
+    expectExactProduct(await simulated('sm_90a'), { kernel, dtype: 'float16', layout: 'NN', sizes: [8, 8, 8200] }),
+  TIMEOUT,
+);
