@@ -33,7 +33,7 @@ export const ordinary: Shapes = {
         repeat(
           count,
           (i) => `@%p7 bra S${i}; @%p7 mul.f32 %x${i}, %f2, %f3; @%p7 add.f32 %f4, %x${i}, %f4;
-          @%p7 st.global.f32 [%rd0], %x${i}; S${i}:`,
+          @%p7 add.f32 %f5, %x${i}, %f5; S${i}:`,
         ),
     ),
   'early exits': (count) =>
@@ -60,7 +60,7 @@ export const ordinary: Shapes = {
     kernel(
       registers(count) +
         repeat(count, (i) => `mul.f32 %x${i}, %f1, %f2; add.f32 %f3, %x${i}, %f3;`) +
-        repeat(count, (i) => `@%p7 bra S${i}; st.global.f32 [%rd0], %x${i}; S${i}:`),
+        repeat(count, (i) => `@%p7 bra S${i}; add.f32 %f4, %x${i}, %f4; S${i}:`),
     ),
   'loops with barriers': (count) => kernel(repeat(count, (i) => loop(i, 'bar.sync 0;'))),
   'loops in pairs': (count) => kernel(repeat(count, (i) => nest(i, 2))),
