@@ -12,8 +12,15 @@ struct Ahead {
   Index step, panelStep, rowStep;
 };
 
-// One call of a product kernel: c = (resume ? c : 0) + a · b, for as many rows as the kernel was compiled for.
-// Nothing outside those rows, `columns` and `depth` is read or written. Without `resume`, c may hold anything.
+// What a kernel does with the sums that are in c.
+enum class Update {
+  overwrite,  // nothing, so they may be NaN
+  resume,     // starts from them, which keeps the whole sum in ascending k
+  add,        // starts from zero and adds them last, which keeps a long sum accurate; only for floats
+};
+
+// One call of a product kernel: c = a · b or c += a · b, for as many rows as the kernel was compiled for.
+// Nothing outside those rows, `columns` and `depth` is read or written.
 //
 //   form       element (k, j) of b is at                       order of the sum
 //   broadcast  b + (j / nr) · bPanel + k · bPitch + j % nr     ascending k
@@ -25,7 +32,7 @@ struct Ahead {
 //
 // A stencil takes a as a filter of `height` rows, at least mr - 1, and `depth` columns. Element (i, j) of c is the sum
 // of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole vectors of cells, and
-// never resumes.
+// always overwrites.
 struct Strip {
   Index columns, depth, height;
   const std::byte* a;
@@ -35,7 +42,7 @@ struct Strip {
   const std::int32_t* bOffsets;
   std::byte* c;
   Index cPitch;
-  bool resume;
+  Update update;
   Ahead ahead;
 };
 
@@ -92,6 +99,11 @@ struct WinogradKernel {
   int tileHeight, tileWidth;
   using Transform = void (*)(Cells from, Cells to, Index channels);
   Transform input, weight, output;
+  // Raises each of `count` peaks to the largest magnitude in one of as many patches side by side. A patch of the input
+  // is two cells along each tiled axis, and one of the output is a pixel. A peak is twice the top 32 bits of a float,
+  // which drops the sign, and leaves magnitudes in order with NaN above infinity.
+  using Measure = void (*)(Cells from, Index count, Index channels, std::uint32_t* peaks);
+  Measure measureInput, measureOutput;
 };
 
 // sums[i][j] = Σ_t weights[t][j] · cells[i][offsets[t] + j], in ascending t, on whole vectors. Offsets are in bytes.

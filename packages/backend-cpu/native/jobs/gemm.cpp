@@ -11,7 +11,7 @@ void multiplyRows(const ProductKernel& kernel, Index stripRows, Strip& strip, In
   while (true) {
     const Index count = nextPart(rows, stripRows);
     // The kernel prefetches the sums of each tile but the first.
-    for (Index i = count; strip.resume && i < count + stripRows; ++i)
+    for (Index i = count; strip.update != Update::overwrite && i < count + stripRows; ++i)
       prefetch<CacheLevel::second>(addressOf(strip.c, i * strip.cPitch));
     kernel.strips[count - 1](strip);
     strip.ahead.address += static_cast<std::uintptr_t>(count * strip.ahead.rowStep);
@@ -29,6 +29,7 @@ GemmJob::GemmJob(Decoder& decoder)
       bandRows_(decoder.blockSize()),
       stripRows_(decoder.integer(1, kernel_.mr)),
       splitDepth_(decoder.integer(1)),
+      update_(decoder.flag() ? Update::add : Update::resume),
       skipsAbsent_(decoder.flag()),
       a_(decoder.matrix().expect(grid_.batch, grid_.rows, depth_), kernel_.operand, decoder.kernels),
       b_(decoder.matrix().expect(grid_.batch, depth_, grid_.columns)),
@@ -94,7 +95,7 @@ void GemmJob::multiply(const Operands& operands, const Block& block, Range depth
     Strip strip{};
     strip.depth = kernel_.group == 1 ? slice.size() : ceilDiv(slice.size(), kernel_.group);
     strip.cPitch = sums.rowStride * sumWidth;
-    strip.resume = k > depth.begin;
+    strip.update = k > depth.begin ? update_ : Update::overwrite;
     strip.b = scratch;
     if (!slice.empty()) {
       rhs_->present(operands, {block.batch, slice, block.columns}, scratch, strip);
@@ -192,7 +193,7 @@ void GemmJob::runSmall(const Operands& operands, const Workers& workers) const {
   });
 }
 
-// Each split of k has sums of its own, which are then added in order: the result does not depend on who ran what.
+// Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what.
 void GemmJob::runSplit(const Operands& operands, const Workers& workers) const {
   const Index splits = ceilDiv(depth_, splitDepth_), width = widthOf(kernel_.sum);
   const Plane partials{workers.shared, ScratchLayout::pitchFor(grid_.columns, width)};
@@ -212,12 +213,14 @@ void GemmJob::runSplit(const Operands& operands, const Workers& workers) const {
     grid_.forEachBlock(task, [&](const Block& block) {
       for (Index i = block.rows.begin; i < block.rows.end; i += bandRows_) {
         const Block band{block.batch, block.rows.chunk(i, bandRows_), block.columns};
-        const Plane total = sumsOf(0, band);
-        for (Index split = 1; split < splits; ++split) {
-          add({total, {}, sumsOf(split, band), total, band.rows.size(), band.columns.size()},
-              {1, 1, 0, Activation::none});
+        for (Index step = 1; step < splits; step *= 2) {
+          for (Index split = 0; split + step < splits; split += 2 * step) {
+            const Plane total = sumsOf(split, band);
+            add({total, {}, sumsOf(split + step, band), total, band.rows.size(), band.columns.size()},
+                {1, 1, 0, Activation::none});
+          }
         }
-        finish(operands, band, total, scratch);
+        finish(operands, band, sumsOf(0, band), scratch);
       }
     });
   });

@@ -7,7 +7,8 @@
 //           for each strip of mr rows            which stays in the first-level cache
 //             for each panel of nr columns       inside the kernel
 //
-// A slice resumes from the sums that the one before it stored, so each sum takes its terms in ascending k.
+// A slice resumes from the sums that the one before it stored, so each sum takes its terms in ascending k. Or, if
+// the job reorders, it starts from zero and is added to them.
 #pragma once
 
 #include "grid.h"
@@ -49,6 +50,7 @@ class GemmJob : public Job {
   const ProductKernel& kernel_;
   Index depth_, sliceDepth_, bandRows_, stripRows_;
   Index splitDepth_;  // less than depth_ if threads share k, each with sums of its own
+  Update update_;     // of every slice but the first
   bool skipsAbsent_;
   Gather a_;
   Matrix b_;

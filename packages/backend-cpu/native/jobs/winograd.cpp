@@ -5,8 +5,15 @@
 //   M[point][tile][feature]  = V[point] · U[point]                       one small GEMM per point
 //   result                   = output transform of M, and the epilogue
 //
-// U[chunk][point][panel][channel][nr] is the transformed weights, in the order read. The transforms mix a tile's cells,
-// so one NaN would spoil the whole tile: pixels that come out infinite or NaN are computed again, directly.
+// U[chunk][point][panel][channel][nr] is the transformed weights, in the order read.
+//
+// The transforms mix a tile's cells, so the error of every pixel follows the largest value anywhere in the tile. A tile
+// is therefore computed again, directly, unless it is even in two ways, each over all channels or features:
+//
+//   input    the peaks of its 2 × 2 patches of cells, where not zero. Every window holds a whole patch, so this finds
+//            a cell that dwarfs some window, however many channels would hide it in the result
+//   result   the peaks of its pixels. This finds an outlier among zeros or among the weights, an infinity and a NaN.
+//            Nor may M dwarf them at the point that mixes the inner cells, as it does where an outlier cancels
 #include "../core/prefetch.h"
 #include "gemm.h"
 
@@ -15,6 +22,30 @@ namespace {
 
 constexpr Index kChannelsAtOnce = 32;
 constexpr Index kTilesAtOnce = 16;
+constexpr Index kMaxTileSide = 4;
+
+// Of the patches or the pixels of tiles side by side.
+struct Peaks {
+  Peaks(Index rowCount, Index columns) : rows(rowCount) {
+    for (Index row = 0; row < rows; ++row) std::fill_n(values[row], columns, 0);
+  }
+
+  // Whether those in some columns are finite, and not so many doublings below each other or below `most`.
+  bool areEven(Range columns, std::uint32_t most, bool skipsZeros, DType dtype, Index octaves) const {
+    std::uint32_t least = ~0u;
+    for (Index column = columns.begin; column < columns.end; ++column) {
+      for (Index row = 0; row < rows; ++row) {
+        least = std::min(least, values[row][column] - skipsZeros);  // a zero wraps
+        most = std::max(most, values[row][column]);
+      }
+    }
+    const int exponentShift = dtype == DType::float32 ? 24 : 21;
+    return most < ~0u << exponentShift && most <= least + (octaves << exponentShift);
+  }
+
+  Index rows;
+  std::uint32_t values[kMaxTileSide][kTilesAtOnce * kMaxTileSide];
+};
 
 // What both jobs know.
 struct Variant {
@@ -114,7 +145,7 @@ class WinogradJob : public Job {
                variant_.transforms.dtype, decoder.kernels),
         output_(decoder, variant_.transforms.dtype, kTilesAtOnce * tileWidth(), variant_.chunk),
         direct_(decoder),
-        allFinite_(decoder.kernels.allFinite[static_cast<int>(variant_.transforms.dtype)]) {
+        maxOctaves_(decoder.below(256)) {
     const Variant& v = variant_;
     const Index pixels = images_ * height_ * width_;
     output_.matrix().expect(v.groups, pixels, v.features);
@@ -131,6 +162,7 @@ class WinogradJob : public Job {
     inputs_ = decoder.scratch.reserve(checkedProduct(v.points, pointTiles_), v.channels, v.width);
     products_ = decoder.scratch.reserve(v.points * pointTiles_, variant_.chunk, v.width);
     pixels_ = decoder.scratch.reserve(tileHeight() * kTilesAtOnce * tileWidth(), variant_.chunk, v.width);
+    unevenInputs_ = decoder.scratch.reserveBytes(grid_.blockRows);
   }
 
   void run(const Operands& operands, const Workers& workers) const override {
@@ -147,13 +179,18 @@ class WinogradJob : public Job {
 
   Index tileHeight() const { return variant_.transforms.tileHeight; }
   Index tileWidth() const { return variant_.transforms.tileWidth; }
+  Index innerPoint() const { return tileHeight() == 1 ? 1 : variant_.pointColumns + 1; }
 
   void convolve(const Operands& operands, const Block& block, std::byte* scratch) const {
     forEachRun(block, [&](const Run& run) { transformInput(operands, run, scratch); });
     for (Index first = block.columns.begin; first < block.columns.end; first += variant_.chunk) {
       const Range features = block.columns.chunk(first, variant_.chunk);
       multiply(operands, block.batch, block.rows.size(), features, scratch);
-      forEachRun(block, [&](const Run& run) { transformOutput(operands, run, features, scratch); });
+      Block direct{block.batch, {0, 0}, features};
+      forEachRun(block, [&](const Run& run) {
+        write(operands, run, transformOutput(run, features.size(), scratch), direct, scratch);
+      });
+      direct_.compute(operands, direct, scratch);
     }
   }
 
@@ -175,7 +212,8 @@ class WinogradJob : public Job {
   void transformInput(const Operands& operands, const Run& run, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane cells = cells_.in(scratch);
-    const Index length = run.count * tileWidth() + 2;
+    const Index length = run.count * tileWidth() + 2, patchRows = ceilDiv(v.pointRows, 2);
+    Peaks peaks(patchRows, length / 2);
     for (Index first = 0; first < v.channels; first += kChannelsAtOnce) {
       const Range channels = Range{0, v.channels}.chunk(first, kChannelsAtOnce);
       const Index corner = (run.image * paddedHeight_ + run.row) * paddedWidth_ + run.column;
@@ -189,6 +227,14 @@ class WinogradJob : public Job {
         const Cells from{cells.at(tile * tileWidth(), 0, v.width).data, length * cells.rowStride, cells.rowStride};
         v.transforms.input(from, pointsOf(inputs_.in(scratch), run.slot + tile, first), channels.size());
       }
+      for (Index row = 0; row < patchRows; ++row) {
+        const Cells from{cells.at(2 * row * length, 0, v.width).data, length * cells.rowStride, cells.rowStride};
+        v.transforms.measureInput(from, length / 2, channels.size(), peaks.values[row]);
+      }
+    }
+    for (Index tile = 0, first = 0; tile < run.count; ++tile, first += tileWidth() / 2) {
+      const bool isEven = peaks.areEven({first, first + v.pointColumns / 2}, 0, true, v.transforms.dtype, maxOctaves_);
+      scratch[unevenInputs_ + run.slot + tile] = std::byte{!isEven};
     }
   }
 
@@ -214,23 +260,49 @@ class WinogradJob : public Job {
     }
   }
 
-  void transformOutput(const Operands& operands, const Run& run, Range features, std::byte* scratch) const {
+  // Gives the columns of the run from its first uneven tile to its last.
+  Range transformOutput(const Run& run, Index features, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane pixels = pixels_.in(scratch);
     const Index length = run.count * tileWidth(), kept = std::min(length, width_ - run.column);
     for (Index tile = 0; tile < run.count; ++tile) {
       const Cells to{pixels.at(tile * tileWidth(), 0, v.width).data, length * pixels.rowStride, pixels.rowStride};
-      v.transforms.output(pointsOf(products_.in(scratch), run.slot + tile, 0), to, features.size());
+      v.transforms.output(pointsOf(products_.in(scratch), run.slot + tile, 0), to, features);
     }
+    Peaks peaks(std::min(tileHeight(), height_ - run.row), kept);
+    for (Index row = 0; row < peaks.rows; ++row) {
+      const Cells from{pixels.at(row * length, 0, v.width).data, 0, pixels.rowStride};
+      v.transforms.measureOutput(from, kept, features, peaks.values[row]);
+    }
+    std::uint32_t mixed[kTilesAtOnce] = {};
+    const Plane products = products_.in(scratch).at(innerPoint() * pointTiles_ + run.slot, 0, v.width);
+    v.transforms.measureOutput({products.data, 0, products.rowStride}, run.count, features, mixed);
+    Range uneven{kept, kept};
+    for (Index tile = 0; tile < run.count; ++tile) {
+      const Range columns = Range{0, kept}.chunk(tile * tileWidth(), tileWidth());
+      const bool hasEvenInput = scratch[unevenInputs_ + run.slot + tile] == std::byte{0};
+      if (hasEvenInput && peaks.areEven(columns, mixed[tile], false, v.transforms.dtype, maxOctaves_)) continue;
+      uneven = {std::min(uneven.begin, columns.begin), columns.end};
+    }
+    return uneven;
+  }
+
+  // The pixels in the `uneven` columns join `direct`, which is computed once it can grow no longer.
+  void write(const Operands& operands, const Run& run, Range uneven, Block& direct, std::byte* scratch) const {
+    const Index length = run.count * tileWidth(), kept = std::min(length, width_ - run.column);
     for (Index row = 0; row < std::min(tileHeight(), height_ - run.row); ++row) {
       const Index start = (run.image * height_ + run.row + row) * width_ + run.column;
-      const Block block{run.group, {start, start + kept}, features};
-      const Plane sums = pixels.at(row * length, 0, v.width);
-      if (allFinite_(sums, kept, features.size())) {
-        output_.write(operands, block, sums, scratch);
-      } else {
-        direct_.compute(operands, block, scratch);
+      for (const Range even : {Range{0, uneven.begin}, Range{uneven.end, kept}}) {
+        if (even.empty()) continue;
+        const Plane sums = pixels_.in(scratch).at(row * length + even.begin, 0, variant_.width);
+        output_.write(operands, {run.group, {start + even.begin, start + even.end}, direct.columns}, sums, scratch);
       }
+      if (uneven.empty()) continue;
+      if (direct.rows.end != start + uneven.begin) {
+        direct_.compute(operands, direct, scratch);
+        direct.rows.begin = start + uneven.begin;
+      }
+      direct.rows.end = start + uneven.end;
     }
   }
 
@@ -241,9 +313,10 @@ class WinogradJob : public Job {
   Gather image_;   // rows are (image, padded row, padded column), and columns the channels
   Output output_;  // rows are (image, row, column), and columns the features
   GemmJob direct_;
-  AllFinite allFinite_;
+  Index maxOctaves_;
   Index pointTiles_;
   ScratchLayout::Region cells_, inputs_, products_, pixels_;
+  Index unevenInputs_;  // a flag for each tile of a block
 };
 
 }  // namespace

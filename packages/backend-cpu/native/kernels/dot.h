@@ -71,7 +71,8 @@ struct DotKernel {
       for (int i = 0; i < kRows; ++i) {
         Lane* c = reinterpret_cast<Lane*>(strip.c + i * strip.cPitch) + column;
         WW_UNROLL(8)
-        for (int j = 0; j < kColumns; ++j, c += spacing) *c = (strip.resume ? *c : 0) + sumLanes<Lane>(tile.sums[i][j]);
+        for (int j = 0; j < kColumns; ++j, c += spacing)
+          *c = (strip.update == Update::overwrite ? 0 : *c) + sumLanes<Lane>(tile.sums[i][j]);
       }
     }
   };

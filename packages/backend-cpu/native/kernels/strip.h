@@ -80,6 +80,14 @@ struct StripKernel {
       }
     }
 
+    WW_INLINE void add(const Lane* c, Index pitch) {
+      WW_UNROLL(8)
+      for (int i = 0; i < kRows; ++i, c += pitch) {
+        WW_UNROLL(12)
+        for (int v = 0; v < kVectors; ++v) sums[i][v] = S::add(sums[i][v], load(c + v * S::kLanes, v));
+      }
+    }
+
     WW_INLINE void store(Lane* c, Index pitch) {
       WW_UNROLL(8)
       for (int i = 0; i < kRows; ++i, c += pitch) {
@@ -112,7 +120,7 @@ struct StripKernel {
         Tile tile;
         tile.lastLanes = lastLanes;
         if constexpr (Arithmetic::kParts > 1) tile.lastPart = lastPart;
-        tile.start(cursor.c, cPitch, strip.resume);
+        tile.start(cursor.c, cPitch, strip.update == Update::resume);
         const std::byte* b = cursor.b;
         if constexpr (kForm == Form::shifted) {
           for (Index k = 0; k < depth; ++k) tile.step(a, k, b + strip.bOffsets[k], bPanel);
@@ -133,6 +141,9 @@ struct StripKernel {
             tile.step(a, k, b, bPanel);
           }
           cursor.ahead += kPanels * aheadPanel;
+        }
+        if constexpr (std::is_floating_point_v<Lane>) {
+          if (strip.update == Update::add) tile.add(cursor.c, cPitch);
         }
         tile.store(cursor.c, cPitch);
       }

@@ -119,13 +119,47 @@ struct Winograd {
     }
   }
 
+  template <int kRows, int kColumns>
+  static void measure(Cells from, Index count, Index channels, std::uint32_t* peaks) {
+    using Words = Simd<std::uint32_t>;
+    constexpr int kWords = sizeof(T) / sizeof(std::uint32_t);
+    const T* patch = reinterpret_cast<const T*>(from.data);
+    for (Index i = 0; i < count; ++i, patch += kColumns * from.columnStride) {
+      auto most = Words::zero();
+      const auto raise = [&](Index channel, auto load) {
+        WW_UNROLL(4)
+        for (int cell = 0; cell < kRows * kColumns; ++cell) {
+          const T* values = patch + cell / kColumns * from.rowStride + cell % kColumns * from.columnStride + channel;
+          const auto words = load(reinterpret_cast<const std::uint32_t*>(values));
+          most = Words::max(most, Words::add(words, words));
+        }
+      };
+      Index channel = 0;
+      for (; channel + S::kLanes <= channels; channel += S::kLanes)
+        raise(channel, [](auto* at) { return Words::load(at); });
+      const int rest = static_cast<int>(channels - channel) * kWords;
+      if (rest > 0) raise(channel, [&](auto* at) { return loadFirst<Words>(at, rest); });
+      std::uint32_t lanes[Words::kLanes], top = peaks[i];
+      Words::store(lanes, most);
+      WW_UNROLL(1)
+      for (int lane = 0; lane < Words::kLanes; ++lane) {
+        const std::uint32_t word = lanes[lane] & (lane % kWords == kWords - 1 ? ~0u : 0);
+        top = word > top ? word : top;
+      }
+      peaks[i] = top;
+    }
+  }
+
   static WinogradKernel describe() {
     return {kDTypeOf<T>,
             kHeight,
             kWidth,
             &transform<Down::input, Down::kPoints, Down::kPoints, Along::input, Along::kPoints, Along::kPoints>,
             &transform<Down::weight, Down::kTaps, Down::kPoints, Along::weight, Along::kTaps, Along::kPoints>,
-            &transform<Down::output, Down::kPoints, kHeight, Along::output, Along::kPoints, kWidth>};
+            &transform<Down::output, Down::kPoints, kHeight, Along::output, Along::kPoints, kWidth>,
+            &measure < kHeight == 1 ? 1 : 2,
+            2 >,
+            &measure<1, 1>};
   }
 };
 

@@ -147,6 +147,7 @@ struct Simd<std::uint32_t> : IntegerSimd<std::uint32_t> {
 
   static WW_INLINE Vec add(Vec a, Vec b) { return _mm256_add_epi32(a, b); }
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm256_sub_epi32(a, b); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_epu32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(_mm256_mullo_epi32(a, b), c); }
   // Each lane of a and b is two int16.
   static WW_INLINE Vec maddPairs(Vec a, Vec b, Vec c) { return add(_mm256_madd_epi16(a, b), c); }

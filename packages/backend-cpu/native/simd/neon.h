@@ -102,6 +102,7 @@ struct Simd<std::uint32_t> {
   static WW_INLINE void store(std::uint32_t* target, Vec value) { vst1q_u32(target, value); }
 
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_u32(a, b); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_u32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vmlaq_u32(c, a, b); }
 };
 

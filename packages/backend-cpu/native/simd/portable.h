@@ -45,6 +45,9 @@ struct Simd {
   static WW_INLINE Vec mul(Vec a, Vec b) {
     return make([&](int i) { return a.lane[i] * b.lane[i]; });
   }
+  static WW_INLINE Vec max(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]; });
+  }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(mul(a, b), c); }
   static WW_INLINE Vec timesI(Vec z) {
     return make([&](int i) { return i % 2 ? z.lane[i - 1] : -z.lane[i + 1]; });

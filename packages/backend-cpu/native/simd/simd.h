@@ -5,6 +5,7 @@
 //   load, store          any alignment; `load` widens from the narrower types of its kind
 //   add, madd            madd(a, b, c) = a · b + c, rounded once unless the file says otherwise
 //   floats also          sub, mul, and timesI, which multiplies (re, im) pairs by i
+//   uint32 also          max
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
 //
 // Integer lanes are unsigned, so that they wrap. A set that has its own moves adds transpose, and for float,

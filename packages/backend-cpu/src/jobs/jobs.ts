@@ -105,8 +105,10 @@ export interface GemmJob extends Parallel {
   readonly sliceDepth: number;
   readonly bandRows: number;
   readonly stripRows: number;
-  /** Where it is less than `depth`, each task sums that much of k, and the parts are then added in order. */
+  /** Where it is less than `depth`, each task sums that much of k, and the parts are then added in pairs. */
   readonly splitDepth: number;
+  /** Whether each slice is summed from zero and then added. Otherwise it resumes from the sums so far. */
+  readonly reorders: boolean;
   /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
   readonly skipsAbsent: boolean;
   readonly a: Matrix;
@@ -157,8 +159,10 @@ export interface WinogradJob extends Parallel {
   readonly image: Matrix;
   /** (image, row, column) × features */
   readonly output: Output;
-  /** The same convolution as a GEMM, for the pixels that come out infinite or NaN. */
+  /** The same convolution as a GEMM, for the tiles that an outlier, an infinity or a NaN would spoil. */
   readonly direct: GemmJob;
+  /** A tile is spoiled where the peaks of two parts of its input, or of its result, are more doublings apart. */
+  readonly maxOctaves: number;
 }
 
 /** Depthwise convolution with vectors along the channels. Its grid is of images, pixels and channels. */

@@ -38,7 +38,7 @@ class Writer {
         return void this.#variant(job.variant).#matrix(job.weights);
       case 'winograd':
         this.#variant(job.variant).#grid(job.grid).#numbers(job.height, job.width);
-        return void this.#matrix(job.image).#output(job.output).#gemm(job.direct);
+        return void this.#matrix(job.image).#output(job.output).#gemm(job.direct).#numbers(job.maxOctaves);
       case 'depthwise':
         return void this.#grid(job.grid).#dtype(job.sum).#staging(job.staging).#matrix(job.weights).#output(job.output);
       case 'stencil':
@@ -96,7 +96,16 @@ class Writer {
 
   #gemm(job: GemmJob): this {
     const { kernel, depth, sliceDepth, bandRows, stripRows, splitDepth, skipsAbsent } = job;
-    this.#grid(job.grid).#numbers(kernel.index, depth, sliceDepth, bandRows, stripRows, splitDepth, skipsAbsent);
+    this.#grid(job.grid).#numbers(
+      kernel.index,
+      depth,
+      sliceDepth,
+      bandRows,
+      stripRows,
+      splitDepth,
+      job.reorders,
+      skipsAbsent,
+    );
     return this.#matrix(job.a).#matrix(job.b).#rhs(job.rhs).#output(job.output).#numbers(job.isSmall);
   }
 

@@ -1,5 +1,6 @@
 // From a product and its block sizes to a job for the one loop nest.
 import { byteWidth } from '@warpweft/dtype';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
@@ -16,6 +17,10 @@ export const BAND_ROWS = 24;
 export const COMPACT_LINE_BYTES = 256;
 const COMPACT_ROWS = 48;
 const CACHE_BYTES_PER_CYCLE = 32;
+/** A float32 sum of so many positive terms, one after the other, stays within 3e-6. */
+export const MAX_CHAIN = 1024;
+/** Slices that are added one after the other. Their own errors come on top. */
+const MAX_SLICES = 768;
 
 /** What has been chosen before any block size. */
 export interface Setting extends Context {
@@ -44,6 +49,11 @@ export function threadsOf({ machine, product, kernel }: Omit<Task, 'isCompact'>)
   return threadsFor(machine, batch * Math.max(multiplying, bytes / CACHE_BYTES_PER_CYCLE));
 }
 
+/** Whether k is long enough to drift, and may be summed in blocks. */
+export function sumsInBlocks({ request }: Context, { sum }: Microkernel, depth: number): boolean {
+  return request.accumulation === 'fast' && !isIntegral(sum) && depth > MAX_CHAIN;
+}
+
 /** Whether the result itself can hold the running sums. */
 export function sumsInOutput({ product: { output }, kernel }: Task): boolean {
   return hasRowsOf(output.matrix, kernel.sum) && !output.addend;
@@ -56,7 +66,11 @@ export function gemmJob(task: Task, rhs: RhsSource, blocking: Blocking): GemmJob
   const { sliceDepth, stripRows = kernel.mr, isSmall = false } = blocking;
   const sumWidth = byteWidth(kernel.sum);
   const threads = threadsOf(task);
-  const splits = task.splits ? Math.min(Math.max(threads, 2), ceilDiv(depth, sliceDepth)) : 1;
+  const slices = ceilDiv(depth, sliceDepth);
+  const sharers = task.splits ? Math.min(Math.max(threads, 2), slices) : 1;
+  const reorders = sumsInBlocks(task, kernel, depth);
+  // The sums of each split are workspace, which a compact job goes without.
+  const splits = reorders && !isCompact ? roundUp(slices / MAX_SLICES, sharers) : sharers;
 
   const maxColumns = isCompact ? Math.min(blocking.maxColumns, COMPACT_LINE_BYTES / sumWidth) : blocking.maxColumns;
   const needsSums = depth > sliceDepth && !sumsInOutput(task);
@@ -72,10 +86,10 @@ export function gemmJob(task: Task, rhs: RhsSource, blocking: Blocking): GemmJob
     maxRows: Math.min(blocking.maxRows ?? Infinity, needsSums ? sumRows : product.rows + kernel.mr),
     maxColumns,
   };
-  const grid = balancedGrid(product, model, ceilDiv(threads, splits));
+  const grid = balancedGrid(product, model, ceilDiv(threads, sharers));
   const bandRows = isSmall ? grid.blockRows : Math.min(roundDown(BAND_ROWS, stripRows), grid.blockRows);
   const splitDepth = roundUp(Math.max(depth, 1) / splits, sliceDepth);
-  const loops = { grid, depth, sliceDepth, splitDepth, bandRows, stripRows, isSmall };
+  const loops = { grid, depth, sliceDepth, splitDepth, reorders, bandRows, stripRows, isSmall };
   return { kind: 'gemm', threads, kernel, ...loops, a, b, rhs, output, skipsAbsent };
 }
 

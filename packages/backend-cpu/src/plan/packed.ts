@@ -1,12 +1,12 @@
 // Block sizes for a b that is packed into panels. The constants were chosen with apps/bench on AMD Zen 3.
 import { byteWidth, WarpweftError } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/internal';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
 import type { GemmJob, PackJob } from '../jobs/jobs.js';
 import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../jobs/matrix.js';
-import { COMPACT_LINE_BYTES, gemmJob, recipeOf, type Blocking, type Task } from './gemm.js';
+import { COMPACT_LINE_BYTES, gemmJob, MAX_CHAIN, recipeOf, type Blocking, type Task } from './gemm.js';
 import { evenParts, gridOf, threadsFor } from './grid.js';
 import type { Recipe } from './recipe.js';
 
@@ -34,7 +34,8 @@ export function cacheBlocking(task: Task, share = CACHE_SHARE, maxDepth = Infini
   const lineBytes = isCompact
     ? COMPACT_LINE_BYTES
     : Math.min(stripBytes / kernel.mr, blockBytes / (MIN_BLOCK_PANELS * kernel.nr));
-  const sliceDepth = evenParts(product.depth, Math.min(lineBytes / width, maxDepth), kernel.group);
+  const chain = isIntegral(kernel.sum) ? Infinity : MAX_CHAIN / partsOf(kernel.sum);
+  const sliceDepth = evenParts(product.depth, Math.min(lineBytes / width, chain, maxDepth), kernel.group);
   return { sliceDepth, maxColumns: Math.min(blockBytes / (sliceDepth * width), MAX_BLOCK_COLUMNS) };
 }
 

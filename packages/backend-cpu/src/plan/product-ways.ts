@@ -4,7 +4,7 @@ import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../jobs/jobs.js';
 import { hasRowsOf, innerStride, transposed } from '../jobs/matrix.js';
-import { recipeOf, threadsOf, type Task } from './gemm.js';
+import { recipeOf, sumsInBlocks, threadsOf, type Task } from './gemm.js';
 import { ceilDiv } from './grid.js';
 import { findMicrokernel, kernelName, type Context } from './microkernels.js';
 import { packedJob, prepackedRecipe } from './packed.js';
@@ -116,7 +116,7 @@ function waysOf(context: Context, { name, product, kernel, suits, recipe }: Fami
   if (!kernel) return [];
   const way = (splits: boolean): Way => ({
     name: kernelName(splits ? `${name}_splitk` : name, product.a.dtype, kernel),
-    order: splits || kernel.form === 'dot' ? 'reordered' : 'sequential',
+    order: splits || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
     recipe: (isCompact) => recipe({ ...context, product, kernel, isCompact, splits }),

@@ -4,6 +4,7 @@ import { isIntegral } from '@warpweft/dtype/internal';
 
 import type { Machine } from '../../engine.js';
 import type { Microkernel } from '../../jobs/jobs.js';
+import { sumsInBlocks } from '../gemm.js';
 import { findMicrokernel, kernelName, shortName, type Context } from '../microkernels.js';
 import { productWays } from '../product-ways.js';
 import type { Product } from '../product.js';
@@ -43,9 +44,10 @@ function way(
   plan: PartPlanner,
   suits: boolean,
 ): Way {
+  const isGemm = plan !== byChannel && plan !== byPlane;
   return {
     name: kernelName(family, part.input.dtype, kernel),
-    order: 'sequential',
+    order: isGemm && sumsInBlocks(context, kernel, part.channels * tapsOf(part)) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
     recipe: (isCompact) => joinParts({ ...context, kernel, isCompact }, parts, plan, general),
@@ -92,12 +94,8 @@ function implicitByPixel(problem: Problem): Way[] {
     ? tapsFirst && part.channels >= MANY_CHANNELS
     : general.group > 1 || pixelsOf(part) < 2 * general.nr;
   const suits = suitsImage && hasManyFeatures(problem);
-  return [
-    {
-      ...way(problem, 'implicit_by_pixel', general, byPixel(tapsFirst), suits),
-      order: tapsFirst ? 'reordered' : 'sequential',
-    },
-  ];
+  const candidate = way(problem, 'implicit_by_pixel', general, byPixel(tapsFirst), suits);
+  return [tapsFirst ? { ...candidate, order: 'reordered' } : candidate];
 }
 
 function direct(problem: Problem): Way[] {

@@ -120,7 +120,7 @@ function col2imJob(descriptor: FoldDescriptor, sweeps: readonly Sweep[], machine
   const isInPlace = !accumulate && hasRowsOf(product.output.matrix, sum);
   const maxColumns = COL2IM_SCRATCH_BYTES / ((sliceDepth + (isInPlace ? 0 : 2)) * byteWidth(sum));
   return gemmJob(
-    { ...context, product, kernel: microkernel, isCompact: false },
+    { machine, request: { ...request, accumulation: 'sequential' }, product, kernel: microkernel, isCompact: false },
     { kind: 'lines' },
     { sliceDepth, maxColumns, rowOverhead: 64 },
   );

@@ -4,6 +4,7 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Microkernel, WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { axis, countOf, transposed, type Matrix } from '../../jobs/matrix.js';
+import { MAX_CHAIN } from '../gemm.js';
 import { packedJob } from '../packed.js';
 import { balancedGrid, ceilDiv, evenParts, threadsFor } from '../grid.js';
 import { cyclesPerTerm, type Context } from '../microkernels.js';
@@ -34,6 +35,8 @@ const STREAMING_COST = 8;
 /** The features of one tile and point that are multiplied at once. */
 const CHUNK_BYTES = 512;
 const MIN_BLOCK_TILES = 48;
+/** Activations seldom vary 32-fold within a tile, and an outlier that is smaller at most quadruples the error. */
+const MAX_OCTAVES = 5;
 
 /** In multiply-adds per point: gathering a cell from a dilated image, which takes scalar loads. */
 const SCATTERED_COST = 16;
@@ -43,7 +46,9 @@ export function winogradTiles({ sweeps, channels }: Correlation): readonly Winog
   const fits = (sweep: Sweep | undefined): boolean => sweep?.taps === 3 && sweep.stride === 1 && sweep.cellStep === 1;
   const hasPhases = sweeps.some(({ phases }) => phases.some(({ size }) => size > 1));
   if (hasPhases || channels * countOf(inputTaps(sweeps)) === 0 || !fits(sweeps.at(-1))) return [];
-  return fits(sweeps.at(-2)) ? PLANE_TILES : [LINE_TILE];
+  const [tiles, taps] = fits(sweeps.at(-2)) ? [PLANE_TILES, 9] : [[LINE_TILE], 3];
+  // Each product sums all its channels in one chain.
+  return (channels * countOf(inputTaps(sweeps))) / taps > 4 * MAX_CHAIN ? [] : tiles;
 }
 
 /** A dilated convolution is an ordinary one on each subgrid of the image. */
@@ -164,6 +169,7 @@ export function winogradRecipe(
     image: paddedImage(flipped, tile, subgrids),
     output: product.output,
     direct,
+    maxOctaves: MAX_OCTAVES,
   };
   return {
     jobs: [job],

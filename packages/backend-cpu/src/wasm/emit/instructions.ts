@@ -108,7 +108,7 @@ export const i16x8 = vectorInstructions({ extend: 0x87, extendUnsigned: 0x89 });
 // prettier-ignore
 export const i32x4 = {
   ...lanesOf(I32, (value) => vectorOf(new Int32Array(4).fill(value)), { splat: 0x11, extract: 0x1b }, {
-    ne: 0x38, lt: 0x39, gt: 0x3b, add: 0xae, sub: 0xb1, mul: 0xb5, minUnsigned: 0xb7,
+    ne: 0x38, lt: 0x39, gt: 0x3b, add: 0xae, sub: 0xb1, mul: 0xb5, minUnsigned: 0xb7, max: 0xb8,
     extend: 0xa7, extendUnsigned: 0xa9, dotPairs: 0xba,
   }),
   ...vectorInstructions({ shiftLeft: 0xab, shiftRight: 0xad }),

@@ -4,6 +4,7 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
 import { emitAnyNonFinite } from '../kernels/finish.js';
+import { OVERWRITE, RESUME } from '../kernels/strip.js';
 import { Addressing } from './addressing.js';
 import { multiplierOf } from './strips.js';
 import type { Block, Frame, Rows, Setup } from './setup.js';
@@ -23,13 +24,13 @@ export function menderOf(setup: Setup, job: GemmJob): Mend {
 
   function redo(frame: Frame, batch: number, row: number, column: number, sum: Rows, isNaN: () => boolean): void {
     const [left, right] = [factors.in(frame, 0), { ...factors.in(frame, 1), panel: 0 }];
-    multiply(left, right, sum, 1, 1, 0, false);
+    multiply(left, right, sum, 1, 1, 0, OVERWRITE);
     for (let k = 0; k < depth && !isNaN(); k++) {
       const [x, y] = [a.find(frame, batch, row, k), b.find(frame, batch, k, column)];
       if (x === undefined || y === undefined) continue;
       widen(x, 0, 0, left.address, 0, 0, 1, 1);
       widen(y, 0, 0, right.address, 0, 0, 1, 1);
-      multiply(left, right, sum, 1, 1, 1, true);
+      multiply(left, right, sum, 1, 1, 1, RESUME);
     }
   }
 

@@ -1,5 +1,5 @@
 // The blocked loop nest, which native/jobs/gemm.h draws: blocks of the result, slices of k, bands of rows, strips and
-// panels. A slice resumes from the sums that the one before it stored, so each sum takes its terms in ascending k.
+// panels.
 import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
@@ -7,6 +7,7 @@ import { ceilDiv } from '../../plan/grid.js';
 import { ZEROS } from '../emit/instructions.js';
 import { emitFinish } from '../kernels/finish.js';
 import type { Move } from '../kernels/move.js';
+import { ADD, OVERWRITE, RESUME } from '../kernels/strip.js';
 import { menderOf, type Mend } from './absent.js';
 import { Addressing } from './addressing.js';
 import { Writer } from './output.js';
@@ -70,7 +71,7 @@ export class Gemm {
 
   /** Sums k from `begin` to `end` into a block. If that is all of k, it finishes each band as it completes. */
   sum(frame: Frame, { batch, row, rows, column, columns }: Block, begin: number, end: number, sums: Rows): void {
-    const { depth, sliceDepth, bandRows } = this.#job;
+    const { depth, sliceDepth, bandRows, reorders } = this.#job;
     let k = begin;
     do {
       const slice = Math.min(sliceDepth, end - k);
@@ -79,7 +80,7 @@ export class Gemm {
         const height = Math.min(bandRows, rows - i);
         const a = this.#stageLhs(frame, blockOf(batch, row + i, height, k, slice));
         const c = { address: sums.address + (this.#holdsBlock ? i * sums.pitch : 0), pitch: sums.pitch };
-        this.#multiply(a, b, c, height, columns, slice, k > begin);
+        this.#multiply(a, b, c, height, columns, slice, k === begin ? OVERWRITE : reorders ? ADD : RESUME);
         if (begin === 0 && k + slice === depth) this.finish(frame, blockOf(batch, row + i, height, column, columns), c);
       }
     } while ((k += sliceDepth) < end);
@@ -101,7 +102,7 @@ export class Gemm {
   }
 }
 
-/** Each split of k has sums of its own, which are then added in order: the result does not depend on who ran what. */
+/** Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what. */
 function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
   const { grid, depth, splitDepth, bandRows, kernel } = job;
   const [splits, width] = [ceilDiv(depth, splitDepth), byteWidth(kernel.sum)];
@@ -126,12 +127,13 @@ function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
   const adding = stageOf(grid, ({ batch, row, rows, column, columns }, frame) => {
     for (let i = 0; i < rows; i += bandRows) {
       const band = blockOf(batch, row + i, Math.min(bandRows, rows - i), column, columns);
-      const total = sumsOf(frame, 0, band);
-      for (let split = 1; split < splits; split++) {
-        const { address } = sumsOf(frame, split, band);
-        add(total.address, pitch, total.address, pitch, address, pitch, 0, band.rows, columns, 1, 1, 0);
+      for (let step = 1; step < splits; step *= 2) {
+        for (let split = 0; split + step < splits; split += 2 * step) {
+          const [total, next] = [sumsOf(frame, split, band).address, sumsOf(frame, split + step, band).address];
+          add(total, pitch, total, pitch, next, pitch, 0, band.rows, columns, 1, 1, 0);
+        }
       }
-      gemm.finish(frame, band, total);
+      gemm.finish(frame, band, sumsOf(frame, 0, band));
     }
   });
   return [summing, adding];
@@ -148,7 +150,15 @@ function smallStage(setup: Setup, { grid, kernel, depth, stripRows, output, ...f
     const { batch, row, column } = block;
     const sums = writer.matrix.rowsAt(frame, batch, row, column);
     const { address, pitch } = b.rowsAt(frame, batch, 0, column);
-    multiply(a.rowsAt(frame, batch, row, 0), { address, pitch, panel }, sums, block.rows, block.columns, depth, false);
+    multiply(
+      a.rowsAt(frame, batch, row, 0),
+      { address, pitch, panel },
+      sums,
+      block.rows,
+      block.columns,
+      depth,
+      OVERWRITE,
+    );
     if (!writer.isIdentity) writer.write(frame, block, sums);
   });
 }

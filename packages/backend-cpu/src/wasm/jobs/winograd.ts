@@ -1,12 +1,12 @@
 // Convolution by Winograd's minimal filtering. native/jobs/winograd.cpp has the three steps, and the layouts of the
-// transformed inputs V, weights U and products M.
+// transformed inputs V, weights U and products M, and the rule for which tiles are computed directly.
 import { byteWidth } from '@warpweft/dtype';
 import { roundUp } from '@warpweft/tensor/internal';
 
 import type { WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { ceilDiv } from '../../plan/grid.js';
-import { emitAnyNonFinite } from '../kernels/finish.js';
-import { emitTransform, pointsOf, type Transform, type TransformSpec } from '../kernels/winograd.js';
+import { OVERWRITE } from '../kernels/strip.js';
+import { emitMeasure, emitTransform, pointsOf, type Transform, type TransformSpec } from '../kernels/winograd.js';
 import { Addressing } from './addressing.js';
 import { Gemm } from './gemm.js';
 import { Writer } from './output.js';
@@ -17,6 +17,8 @@ import { Gather } from './transfer.js';
 
 const CHANNELS_AT_ONCE = 32;
 const TILES_AT_ONCE = 16;
+const PEAKS_PER_ROW = 4 * TILES_AT_ONCE;
+const MAX_WORD = 0x7fffffff;
 
 /** What both jobs work out from their variant. */
 interface Geometry {
@@ -83,14 +85,15 @@ interface Run {
 }
 
 export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
-  const { variant, grid, height } = job;
+  const { variant, grid, height, maxOctaves } = job;
   const { kernel, channels, chunk } = variant;
   const geometry = geometryOf(setup, variant);
   const { tileHeight, tileWidth, pointRows, pointColumns, points, width } = geometry;
   const [tilesDown, tilesAcross] = [ceilDiv(height, tileHeight), ceilDiv(job.width, tileWidth)];
   const [paddedHeight, paddedWidth] = [(tilesDown - 1) * tileHeight + pointRows, tilesAcross * tileWidth + 2];
   const [transformCells, transformProducts] = [geometry.transform('input'), geometry.transform('output')];
-  const anyNonFinite = setup.library.get(emitAnyNonFinite, kernel.sum);
+  const measureInput = setup.library.get(emitMeasure, { width, rows: Math.min(pointRows, 2), columns: 2 });
+  const measureOutput = setup.library.get(emitMeasure, { width, rows: 1, columns: 1 });
   const image = new Gather(setup, job.image, kernel.sum);
   const multiply = multiplierOf(setup, kernel, kernel.mr);
   const writer = new Writer(setup, job.output, kernel.sum, TILES_AT_ONCE * tileWidth, chunk);
@@ -102,6 +105,10 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
   const inputs = setup.reserve(points * pointTiles, channels * width);
   const products = setup.reserve(points * pointTiles, chunk * width);
   const pixels = setup.reserve(tileHeight * TILES_AT_ONCE * tileWidth, chunk * width);
+  // The peaks of a run's patches or pixels, row by row, and from `mixed` on, those of M at its first inner point.
+  const [mixed, innerPoint] = [tileHeight * PEAKS_PER_ROW, tileHeight === 1 ? 1 : pointColumns + 1];
+  const peaksBuffer = setup.reserve(1, (mixed + TILES_AT_ONCE) * 4);
+  const hasEvenInput = new Array<boolean>(grid.blockRows).fill(true);
 
   function runsOf({ batch: group, row: firstTile, rows: tiles }: Block): Run[] {
     const runs: Run[] = [];
@@ -114,7 +121,29 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
     return runs;
   }
 
-  function transformInput(frame: Frame, run: Run): void {
+  /** Whether the peaks in some columns are finite, and not too far below each other or below `most`. */
+  function areEven(
+    peaks: Int32Array,
+    rows: number,
+    begin: number,
+    end: number,
+    most: number,
+    skipsZeros: boolean,
+  ): boolean {
+    const exponentShift = width === 4 ? 23 : 20;
+    let least = MAX_WORD;
+    for (let row = 0; row < rows * PEAKS_PER_ROW; row += PEAKS_PER_ROW) {
+      for (let i = row + begin; i < row + end; i++) {
+        least = Math.min(least, skipsZeros && peaks[i] === 0 ? least : peaks[i]);
+        most = Math.max(most, peaks[i]);
+      }
+    }
+    return most >> exponentShift < MAX_WORD >> exponentShift && most - least <= maxOctaves << exponentShift;
+  }
+
+  function transformInput(frame: Frame, run: Run, peaks: Int32Array): void {
+    const patchRows = ceilDiv(pointRows, 2);
+    peaks.fill(0);
     const length = run.count * tileWidth + 2;
     const corner = (run.image * paddedHeight + run.row) * paddedWidth + run.column;
     const rowsAtOnce = length === paddedWidth ? pointRows : 1;
@@ -128,6 +157,16 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
       // prettier-ignore
       transformCells(from.address, length * from.pitch, from.pitch, tileWidth * from.pitch,
         to.address + first * width, pointColumns * pointStep, pointStep, to.pitch, run.count, count);
+      for (let row = 0; row < patchRows; row++) {
+        const [patches, raised] = [
+          from.address + 2 * row * length * from.pitch,
+          peaks.byteOffset + row * PEAKS_PER_ROW * 4,
+        ];
+        measureInput(patches, length * from.pitch, from.pitch, length / 2, count, raised);
+      }
+    }
+    for (let tile = 0, first = 0; tile < run.count; tile++, first += tileWidth / 2) {
+      hasEvenInput[run.slot + tile] = areEven(peaks, patchRows, first, first + pointColumns / 2, 0, true);
     }
   }
 
@@ -135,32 +174,74 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
     const { address, step } = geometry.findWeights(frame, group, feature);
     for (let point = 0; point < points; point++) {
       const [v, m] = [inputs.in(frame, point * pointTiles), products.in(frame, point * pointTiles)];
-      multiply(v, panelsAt(address + point * step, kernel, channels), m, tiles, features, channels, false);
+      multiply(v, panelsAt(address + point * step, kernel, channels), m, tiles, features, channels, OVERWRITE);
     }
   }
 
-  function transformOutput(frame: Frame, run: Run, feature: number, features: number): void {
+  /** Gives the columns of the run from its first uneven tile to its last. */
+  function transformOutput(frame: Frame, run: Run, features: number, peaks: Int32Array): [begin: number, end: number] {
     const length = run.count * tileWidth;
-    const kept = Math.min(length, job.width - run.column);
+    const [rows, kept] = [Math.min(tileHeight, height - run.row), Math.min(length, job.width - run.column)];
     const [from, to, pointStep] = [products.in(frame, run.slot), pixels.in(frame), pointTiles * products.pitch];
     // prettier-ignore
     transformProducts(from.address, pointColumns * pointStep, pointStep, from.pitch,
       to.address, length * to.pitch, to.pitch, tileWidth * to.pitch, run.count, features);
+    peaks.fill(0);
+    for (let row = 0; row < rows; row++) {
+      const raised = peaks.byteOffset + row * PEAKS_PER_ROW * 4;
+      measureOutput(to.address + row * length * to.pitch, 0, to.pitch, kept, features, raised);
+    }
+    measureOutput(
+      from.address + innerPoint * pointStep,
+      0,
+      from.pitch,
+      run.count,
+      features,
+      peaks.byteOffset + 4 * mixed,
+    );
+    let [begin, end] = [kept, kept];
+    for (let tile = 0, first = 0; tile < run.count; tile++, first += tileWidth) {
+      const last = Math.min(first + tileWidth, kept);
+      if (hasEvenInput[run.slot + tile] && areEven(peaks, rows, first, last, peaks[mixed + tile], false)) continue;
+      [begin, end] = [Math.min(begin, first), last];
+    }
+    return [begin, end];
+  }
+
+  /** The pixels from column `begin` to `end` join `pending`, which is computed once it can grow no longer. */
+  function write(frame: Frame, run: Run, [begin, end]: [number, number], pending: Block): Block {
+    const { batch, column, columns } = pending;
+    const length = run.count * tileWidth;
+    const kept = Math.min(length, job.width - run.column);
     for (let row = 0; row < Math.min(tileHeight, height - run.row); row++) {
       const start = (run.image * height + run.row + row) * job.width + run.column;
-      const [block, sums] = [blockOf(run.group, start, kept, feature, features), pixels.in(frame, row * length)];
-      if (anyNonFinite(sums.address, sums.pitch, kept, features)) direct.compute(frame, block);
-      else writer.write(frame, block, sums);
+      if (begin > 0) writer.write(frame, blockOf(batch, start, begin, column, columns), pixels.in(frame, row * length));
+      if (end < kept) {
+        writer.write(
+          frame,
+          blockOf(batch, start + end, kept - end, column, columns),
+          pixels.in(frame, row * length + end),
+        );
+      }
+      if (begin === end) continue;
+      const grows = pending.row + pending.rows === start + begin;
+      if (!grows) direct.compute(frame, pending);
+      const first = grows ? pending.row : start + begin;
+      pending = blockOf(batch, first, start + end - first, column, columns);
     }
+    return pending;
   }
 
   return stageOf(grid, (block, frame) => {
     const runs = runsOf(block);
-    for (const run of runs) transformInput(frame, run);
+    const peaks = new Int32Array(setup.library.memory.buffer, peaksBuffer.in(frame).address, mixed + TILES_AT_ONCE);
+    for (const run of runs) transformInput(frame, run, peaks);
     for (let j = 0; j < block.columns; j += chunk) {
       const features = Math.min(chunk, block.columns - j);
       multiplyPoints(frame, block.batch, block.rows, block.column + j, features);
-      for (const run of runs) transformOutput(frame, run, block.column + j, features);
+      let pending = blockOf(block.batch, 0, 0, block.column + j, features);
+      for (const run of runs) pending = write(frame, run, transformOutput(frame, run, features, peaks), pending);
+      direct.compute(frame, pending);
     }
   });
 }

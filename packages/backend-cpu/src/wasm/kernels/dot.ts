@@ -60,7 +60,7 @@ function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, c
     row.forEach((sum, j) => {
       const c = k.let(rowAt(rowAt(strip.c, strip.cPitch, i), apart, j * laneBytes));
       sumOfLanes(k, lanes, sum);
-      k.when(strip.resume, () => k.set(sum, lanes.add(load(laneBytes, c), sum)));
+      k.when(strip.update, () => k.set(sum, lanes.add(load(laneBytes, c), sum)));
       k.do(store(laneBytes, c, sum));
     }),
   );

@@ -1,6 +1,6 @@
 // The register microkernel: a few rows of a, each element broadcast, times a few vectors of b.
 import { byteWidth } from '@warpweft/dtype';
-import { partsOf } from '@warpweft/dtype/internal';
+import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../../jobs/jobs.js';
 import { range, type Builder, type Variable } from '../emit/builder.js';
@@ -14,8 +14,11 @@ export interface StripSpec {
   readonly rows: number;
 }
 
+/** What a kernel does with the sums in c: ignores them, starts from them, or (for floats) adds them last. */
+export const [OVERWRITE, RESUME, ADD] = [0, 1, 2];
+
 /**
- * `c = a · b`, or `c += a · b` if `resume`, for the kernel's rows and any number of columns. `depth` counts groups.
+ * `c = a · b` or `c += a · b`, for the kernel's rows and any number of columns. `depth` counts groups.
  *
  * Row k of panel p of b is at `b + k · bPitch + p · bPanel`. For a shifted kernel, `bPitch` is the address of a table
  * that has each row's offset. For a dot kernel, column j is at `b + j · bPitch`. Loads may run up to two vectors past
@@ -24,17 +27,17 @@ export interface StripSpec {
 // prettier-ignore
 export type Strip = (
   a: number, aPitch: number, b: number, bPitch: number, bPanel: number, c: number, cPitch: number,
-  depth: number, columns: number, resume: number,
+  depth: number, columns: number, update: number,
 ) => void;
 
 export type StripParameters = Record<
-  'a' | 'aPitch' | 'b' | 'bPitch' | 'bPanel' | 'c' | 'cPitch' | 'depth' | 'columns' | 'resume',
+  'a' | 'aPitch' | 'b' | 'bPitch' | 'bPanel' | 'c' | 'cPitch' | 'depth' | 'columns' | 'update',
   Variable
 >;
 
 export function stripParameters(k: Builder): StripParameters {
-  const [a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, resume] = k.parameters(10);
-  return { a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, resume };
+  const [a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, update] = k.parameters(10);
+  return { a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, update };
 }
 
 /** Steps of k that share one update of the pointers. */
@@ -64,11 +67,16 @@ function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, v
   const perPanel = (nr * byteWidth(sum)) / VECTOR_BYTES;
   const storedBytes = (VECTOR_BYTES * byteWidth(rhs)) / byteWidth(operand);
   const sums = range(rows).map(() => range(vectors).map(() => k.let(v128.zero)));
-  k.when(strip.resume, () => {
-    sums.forEach((row, i) =>
-      row.forEach((one, v) => k.set(one, load(VECTOR_BYTES, rowAt(strip.c, strip.cPitch, i), v * VECTOR_BYTES))),
-    );
-  });
+  const withOldSums = (condition: Value, join: (own: Value, old: Value) => Value): void =>
+    k.when(condition, () => {
+      sums.forEach((row, i) =>
+        row.forEach((one, v) =>
+          k.set(one, join(one, load(VECTOR_BYTES, rowAt(strip.c, strip.cPitch, i), v * VECTOR_BYTES))),
+        ),
+      );
+    });
+  const canAdd = !isIntegral(sum);
+  withOldSums(canAdd ? i32.eq(strip.update, RESUME) : strip.update, (_, old) => old);
 
   const a = range(rows).map((i) => k.let(rowAt(strip.a, strip.aPitch, i)));
   const cursor = k.let(form === 'shifted' ? strip.bPitch : strip.b);
@@ -98,6 +106,7 @@ function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, v
       if (form === 'shifted') k.advance(cursor, 4 * round);
     },
   );
+  if (canAdd) withOldSums(i32.eq(strip.update, ADD), lanesOf(sum).add);
   return sums;
 }
 

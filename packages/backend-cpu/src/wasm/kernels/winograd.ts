@@ -3,7 +3,18 @@
 import { byteWidth } from '@warpweft/dtype';
 
 import { range, type Builder } from '../emit/builder.js';
-import { i32, load, rowAt, store, VECTOR_BYTES, type Value } from '../emit/instructions.js';
+import {
+  i32,
+  i32x4,
+  load,
+  loadSplat,
+  rowAt,
+  shuffle,
+  store,
+  v128,
+  VECTOR_BYTES,
+  type Value,
+} from '../emit/instructions.js';
 import { floatLanesOf, madd, type Arithmetic } from './arithmetic.js';
 import type { Emitter } from './library.js';
 
@@ -98,5 +109,57 @@ export const emitTransform: Emitter<TransformSpec, Transform> = (k, spec) => {
     });
     k.advance(from, fromStep);
     k.advance(to, toStep);
+  });
+};
+
+export interface MeasureSpec {
+  /** Of an element, in bytes. */
+  readonly width: number;
+  /** Of a patch, in cells. */
+  readonly rows: number;
+  readonly columns: number;
+}
+
+/**
+ * Raises each of `count` peaks to the largest magnitude in one of as many patches side by side. A peak is the top 32
+ * bits of a float, which leave magnitudes in order, with NaN above infinity.
+ */
+// prettier-ignore
+export type Measure = (
+  from: number, fromRow: number, fromColumn: number, count: number, channels: number, peaks: number,
+) => void;
+
+export const emitMeasure: Emitter<MeasureSpec, Measure> = (k, { width, rows, columns }) => {
+  const [from, fromRow, fromColumn, count, channels, peaks] = k.parameters(6);
+  k.take(count, 1, () => {
+    const [most, remaining] = [k.let(loadSplat(4, peaks)), k.let(channels)];
+    const cells = range(rows).flatMap((i) =>
+      range(columns).map((j) => k.let(rowAt(rowAt(from, fromRow, i), fromColumn, j))),
+    );
+    for (const bytes of [4 * VECTOR_BYTES, VECTOR_BYTES, width]) {
+      k.take(remaining, bytes / width, () => {
+        for (const cell of cells) {
+          const vectors = range(Math.ceil(bytes / VECTOR_BYTES)).map((v) =>
+            v128.and(load(Math.min(bytes, VECTOR_BYTES), cell, v * VECTOR_BYTES), 0x7fffffff),
+          );
+          k.set(
+            most,
+            [...vectors, most].reduce((one, other) => i32x4.max(one, other)),
+          );
+          k.advance(cell, bytes);
+        }
+      });
+    }
+    for (let half = 8; half >= width; half /= 2)
+      k.set(
+        most,
+        i32x4.max(
+          most,
+          shuffle(most, most, half, (i) => i ^ 1),
+        ),
+      );
+    k.do(store(4, peaks, most, 0, width / 4 - 1));
+    k.advance(peaks, 4);
+    k.advance(from, i32.mul(fromColumn, columns));
   });
 };
