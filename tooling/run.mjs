@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 
+import { isFull } from './conformance.mjs';
 import { findInstalledTool, findProgram, lacks } from './testing.mjs';
 import { build, install, installPnpm, readManifest, root, run } from './workspace.mjs';
 
@@ -16,8 +17,11 @@ function installAndBuild(filters) {
 
 function test(task, args) {
   installAndBuild();
-  // Two packages at a time, since vitest leaves a core free. Tests find their tools through the environment.
-  run('turbo', ['run', task, '--only', '--concurrency=2', '--continue', '--env-mode=loose', ...args]);
+  // Two packages at a time, since vitest leaves a core free. The full tier has long suites that use one core each, and
+  // none of them should start last and run alone.
+  const concurrency = `--concurrency=${isFull ? 3 : 2}`;
+  // Tests find their tools through the environment.
+  run('turbo', ['run', task, '--only', concurrency, '--continue', '--env-mode=loose', ...args]);
 }
 
 function runApp(app, script, args) {

@@ -1,8 +1,10 @@
 // The vitest settings that every package shares.
 import { defineConfig, mergeConfig } from 'vitest/config';
 
+import { isFull } from './conformance.mjs';
+
 const shared = {
-  testTimeout: 120_000,
+  testTimeout: isFull ? 600_000 : 120_000,
   hookTimeout: 120_000,
   // Sibling packages run as built, and so at full speed.
   server: { deps: { external: [/\/dist\//] } },

@@ -27,7 +27,7 @@ function withCheckout(version, use) {
   try {
     run('git', ['clone', '--quiet', '--shared', '--no-checkout', root, cwd]);
     run('git', ['checkout', '--quiet', '--detach', String(found.stdout).trim()], { cwd });
-    const env = { ...process.env, WARPWEFT_NO_ADDONS: '1' };
+    const env = { TURBO_CACHE_DIR: join(root, '.turbo', 'cache'), ...process.env, WARPWEFT_NO_ADDONS: '1' };
     run(process.execPath, ['tooling/run.mjs', 'build', '--filter=./packages/*'], { cwd, env });
     return use(cwd);
   } finally {

@@ -38,8 +38,8 @@ const cuda = (arch) => async (load, record) => {
 };
 
 async function metal(load, record) {
-  const session = (await load('metal-sim')).simulatedDriver().open();
-  Object.assign(session, { compile: ({ source }) => record(source), dispatch: nothing, releasePipeline: nothing });
+  const gpu = { name: 'none', simdgroupMatrices: true, maxBufferBytes: 2 ** 30, maxThreadgroupBytes: 32768 };
+  const session = obliging({ gpu, compile: ({ source }) => record(source) });
   return (await load('backend-metal')).metal({ driver: { open: () => session } });
 }
 

@@ -31,6 +31,6 @@ describe.runIf(hasSimulator).each([
       await run(device);
       expect(warned).toEqual([]);
     },
-    0,
+    600_000,
   );
 });

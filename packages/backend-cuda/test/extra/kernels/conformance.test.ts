@@ -37,7 +37,7 @@ function sample(ptx: string): string {
 describe.each(ARCHITECTURES)('%s', (arch) => {
   const device = simulated(arch, true, sample);
   afterAll(async () => (await device).close());
-  for (const { name, run } of cases) if (isDue(name, arch)) test(name, async () => run(await device), 0);
+  for (const { name, run } of cases) if (isDue(name, arch)) test(name, async () => run(await device), 600_000);
 });
 
 test.skipIf(lacks('ptxas', ptxas))(
