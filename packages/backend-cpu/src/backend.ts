@@ -14,7 +14,7 @@ type Unlisted<Memory> = Omit<Kernel<Memory>, 'candidates'>;
 export function createBackend<Memory extends object>(
   engine: Engine<Memory>,
   maxDerivedBytes?: number,
-): Backend<Memory, CpuInfo> & { derivedBytes(): number } {
+): Backend<Memory, CpuInfo> {
   const copies = new DerivedCopies(engine, maxDerivedBytes);
   engine.onShortage((byteLength) => copies.giveWay(byteLength));
   engine.onQueuedFailure?.(() => copies.giveWay(Infinity));

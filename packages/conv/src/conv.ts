@@ -1,6 +1,7 @@
 // Convolution and transposed convolution.
 import type { DType } from '@warpweft/dtype';
-import { EPILOGUE_OPTIONS, REQUEST_OPTIONS, type EpilogueOptions, type KernelOptions } from '@warpweft/gemm/internal';
+import { EPILOGUE_OPTIONS, EPILOGUE_SCALARS, REQUEST_OPTIONS } from '@warpweft/gemm/internal';
+import type { EpilogueOptions, KernelOptions } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
 import { call, createPlan, Operation } from '@warpweft/tensor/internal';
 
@@ -58,6 +59,7 @@ function define(kind: 'conv' | 'convTranspose', rank?: number): Operation {
     optional: ['addend', 'bias'],
     inPlace: ['addend'],
     options: kind === 'conv' ? CONV_OPTIONS : [...CONV_OPTIONS, 'outputPadding'],
+    scalars: EPILOGUE_SCALARS,
     describe: (signature) => (kind === 'conv' ? describeConv : describeConvTranspose)(name, signature, rank),
   });
 }

@@ -1,11 +1,13 @@
 // From a call's layouts and options to the descriptor of a convolution or a gradient.
-import { accumulatorDType, type DType } from '@warpweft/dtype';
+import type { DType } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
-import { hasPortableBits, resolveEpilogue, resolveOutDType, resolveRequest } from '@warpweft/gemm/internal';
+import { describeProduct, resolveEpilogue, resolveOutDType, resolveRequest } from '@warpweft/gemm/internal';
 import {
   checkInteger,
   checkShape,
+  checkSupported,
   commonDType,
+  FLOAT_DTYPES,
   resolveOutput,
   sameShape,
   shapeMismatch,
@@ -13,7 +15,7 @@ import {
 import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/internal';
 
 import type { ConvDescriptor, ConvOperand } from './descriptors.js';
-import { arrange, channelsFirst, checkSpatialRank, checkSupported, FLOAT_DTYPES, operandOf } from './operands.js';
+import { arrange, channelsFirst, checkSpatialRank, operandOf } from './operands.js';
 import { resolveLayouts, type ChannelLayout } from './operands.js';
 import { ROLES, shapeOf, type Geometry, type Role } from './roles.js';
 import { imageUnder, windowsOver } from './window.js';
@@ -85,7 +87,7 @@ function complete(operation: string, { inputs, out: givenOut, options }: Signatu
     epilogue,
   };
   const windows = geometry.axes.map((axis) => axis.windows);
-  return { descriptor, out, accumulator: accumulatorDType(dtype), portable: hasPortableBits(dtype, epilogue), windows };
+  return { ...describeProduct(descriptor, dtype, out), windows };
 }
 
 export function describeConv(operation: string, signature: Signature, rank?: number): Description {

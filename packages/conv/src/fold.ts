@@ -4,11 +4,11 @@ import { show } from '@warpweft/dtype/internal';
 import { resolveRequest } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
 import { call, checkFlag, checkShape, createPlan, invalidArgument, Operation } from '@warpweft/tensor/internal';
-import { resolveOutput, shapeMismatch, sizeOf } from '@warpweft/tensor/internal';
+import { checkSupported, FLOAT_DTYPES, resolveOutput, shapeMismatch, sizeOf } from '@warpweft/tensor/internal';
 import type { Description, Layout, Options, Shape, Signature } from '@warpweft/tensor/internal';
 
 import type { FoldDescriptor } from './descriptors.js';
-import { checkSpatialRank, checkSupported, FLOAT_DTYPES, operandOf } from './operands.js';
+import { checkSpatialRank, operandOf } from './operands.js';
 import {
   checkPerAxis,
   WINDOW_OPTIONS,
@@ -116,8 +116,6 @@ const FOLD_OPTIONS = ['kernel', ...WINDOW_OPTIONS, 'sku'];
 const unfold = /* @__PURE__ */ new Operation({
   name: 'im2col',
   required: ['input'],
-  optional: [],
-  inPlace: [],
   options: FOLD_OPTIONS,
   describe: describeIm2col,
 });
@@ -125,8 +123,6 @@ const unfold = /* @__PURE__ */ new Operation({
 const fold = /* @__PURE__ */ new Operation({
   name: 'col2im',
   required: ['columns'],
-  optional: [],
-  inPlace: [],
   options: ['size', 'accumulate', ...FOLD_OPTIONS],
   describe: describeCol2im,
 });

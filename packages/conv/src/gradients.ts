@@ -1,6 +1,6 @@
 // The gradients of a convolution. They take the forward call's options, without bias.
 import type { DType } from '@warpweft/dtype';
-import type { EpilogueOptions } from '@warpweft/gemm/internal';
+import { EPILOGUE_SCALARS, type EpilogueOptions } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
 import { call, createPlan, Operation, type Description, type Signature } from '@warpweft/tensor/internal';
 
@@ -36,6 +36,7 @@ function define(
     optional: ['addend'],
     inPlace: ['addend'],
     options: [shapeOption, ...CONV_OPTIONS],
+    scalars: EPILOGUE_SCALARS,
     describe: (signature) => describe(name, signature),
   });
 }

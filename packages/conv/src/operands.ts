@@ -1,5 +1,4 @@
 // Checks of a convolution's operands, and the translation between the caller's layout and channels-first order.
-import { WarpweftError, type DType } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
 import { checkChoice, shapeMismatch, type Layout, type Options, type Shape } from '@warpweft/tensor/internal';
 
@@ -9,13 +8,6 @@ import type { ConvOperand } from './descriptors.js';
 export type ChannelLayout = 'channels-first' | 'channels-last';
 
 const LAYOUTS: readonly ChannelLayout[] = ['channels-first', 'channels-last'];
-
-export const FLOAT_DTYPES: readonly DType[] = ['float64', 'float32', 'float16', 'bfloat16'];
-
-export function checkSupported(operation: string, dtype: DType, supported: readonly DType[]): DType {
-  if (supported.includes(dtype)) return dtype;
-  throw new WarpweftError('UNSUPPORTED_DTYPE', `${operation}: ${dtype} is not supported; use ${supported.join(', ')}`);
-}
 
 export function resolveLayouts(
   operation: string,

@@ -1,10 +1,10 @@
 // From a call's layouts and options to the problem that a backend sees.
-import { accumulatorDType, type DType } from '@warpweft/dtype';
+import type { DType } from '@warpweft/dtype';
 import type { Descriptor } from '@warpweft/tensor/backend';
 import { broadcastStrides, commonDType, mergeAxes, resolveOutput } from '@warpweft/tensor/internal';
 import type { Description, Layout, Shape, Signature } from '@warpweft/tensor/internal';
 
-import { hasPortableBits, resolveEpilogue, resolveOutDType, type Epilogue } from './epilogue.js';
+import { describeProduct, resolveEpilogue, resolveOutDType, type Epilogue } from './epilogue.js';
 import { resolveRequest } from './request.js';
 import { resolveShapes } from './shapes.js';
 
@@ -91,5 +91,5 @@ export function describeMatmul({ inputs, out: given, options }: Signature): Desc
     addend: operands.at(3),
     epilogue,
   };
-  return { descriptor, out, accumulator: accumulatorDType(dtype), portable: hasPortableBits(dtype, epilogue) };
+  return describeProduct(descriptor, dtype, out);
 }

@@ -2,12 +2,10 @@
 import { accumulatorDType, WarpweftError, type DType } from '@warpweft/dtype';
 import { checkDType, isIntegral, partsOf, show } from '@warpweft/dtype/internal';
 import type { Tensor } from '@warpweft/tensor';
-import { broadcastStrides, invalidArgument, shapeMismatch } from '@warpweft/tensor/internal';
-import type { Layout, Options, Shape } from '@warpweft/tensor/internal';
-
-const NAMED_ACTIVATIONS = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh'] as const;
-
-export type Activation = (typeof NAMED_ACTIVATIONS)[number] | { readonly leakyRelu: number };
+import type { Descriptor } from '@warpweft/tensor/backend';
+import { broadcastStrides, checkActivation, checkOperandDType } from '@warpweft/tensor/internal';
+import { invalidArgument, shapeMismatch } from '@warpweft/tensor/internal';
+import type { Activation, ActivationName, Description, Layout, Options, Shape } from '@warpweft/tensor/internal';
 
 /** `Out` is the dtype of the result. A plan takes a description in place of each tensor. */
 export interface EpilogueOptions<Out extends DType = DType, Bias = Tensor, Result = Tensor<Out>> {
@@ -31,12 +29,15 @@ export interface Epilogue {
   /** 0 where there is no addend to read. */
   readonly beta: number;
   readonly bias?: { readonly dtype: DType; readonly stride: number; readonly conjugate: boolean };
-  readonly activation: (typeof NAMED_ACTIVATIONS)[number] | 'leaky_relu' | 'none';
+  readonly activation: ActivationName | 'none';
   /** Of `leaky_relu`. */
   readonly slope: number;
 }
 
 export const EPILOGUE_OPTIONS = ['alpha', 'beta', 'activation', 'outDType'] as const;
+export const EPILOGUE_SCALARS = ['alpha', 'beta'] as const;
+
+const NO_ACTIVATION = { activation: 'none', slope: 0 } as const;
 
 export function resolveOutDType(operation: string, dtype: DType, requested: unknown, out: Layout | undefined): DType {
   const outDType = requested === undefined ? (out?.dtype ?? dtype) : checkDType(operation, requested);
@@ -74,20 +75,36 @@ export function resolveEpilogue(
     alpha: checkFactor(operation, 'alpha', options.alpha, dtype),
     beta: addend ? checkFactor(operation, 'beta', options.beta, dtype) : 0,
     bias: bias && checkBias(operation, bias, operands),
-    ...checkActivation(operation, options.activation, dtype),
+    ...(options.activation === undefined ? NO_ACTIVATION : checkActivation(operation, options.activation, dtype)),
   };
   return { epilogue, addendStrides: epilogue.beta === 0 ? undefined : addendStrides };
 }
 
-/** Whether the contract promises the same bits on every device for this epilogue. */
-export function hasPortableBits(dtype: DType, { alpha, beta, activation }: Epilogue): boolean {
-  if (isIntegral(dtype)) return true;
-  return partsOf(dtype) === 1 && alpha === 1 && beta === 0 && (activation === 'none' || activation === 'relu');
+/** The description of a product of `dtype` operands. */
+export function describeProduct(
+  descriptor: Descriptor & { readonly epilogue: Epilogue },
+  dtype: DType,
+  out: Layout,
+): Description {
+  const { alpha, beta, activation } = descriptor.epilogue;
+  const isPlain = alpha === 1 && beta === 0 && (activation === 'none' || activation === 'relu');
+  return {
+    descriptor,
+    out,
+    accumulator: accumulatorDType(dtype),
+    portable: isIntegral(dtype) || (partsOf(dtype) === 1 && isPlain),
+    scalars: [alpha, beta],
+    acceptsScalar: factorTest(dtype),
+  };
+}
+
+function factorTest(dtype: DType): (factor: unknown) => boolean {
+  return isIntegral(dtype) ? Number.isSafeInteger : Number.isFinite;
 }
 
 function checkFactor(operation: string, name: string, factor: unknown, dtype: DType): number {
   if (factor === undefined) return 1;
-  if (isIntegral(dtype) ? Number.isSafeInteger(factor) : Number.isFinite(factor)) return factor as number;
+  if (factorTest(dtype)(factor)) return factor as number;
   throw invalidArgument(
     operation,
     `${name} must be a ${isIntegral(dtype) ? 'whole' : 'finite'} number for ${dtype}, got ${show(factor)}`,
@@ -101,13 +118,7 @@ function checkBias(operation: string, bias: Layout, { dtype, out, channels }: Ep
       `bias has shape ${show(bias.shape)}, but must have shape [${channels}]; addend takes other shapes`,
     );
   }
-  const allowed = new Set([dtype, out.dtype, accumulatorDType(dtype)]);
-  if (!allowed.has(bias.dtype)) {
-    throw new WarpweftError(
-      'DTYPE_MISMATCH',
-      `${operation}: bias is ${bias.dtype}, but must be ${[...allowed].join(' or ')}`,
-    );
-  }
+  checkOperandDType(operation, 'bias', bias.dtype, [dtype, out.dtype, accumulatorDType(dtype)]);
   return { dtype: bias.dtype, stride: bias.strides[0], conjugate: bias.conjugate !== out.conjugate };
 }
 
@@ -121,27 +132,4 @@ function checkAddend(operation: string, addend: Layout, out: Layout): Shape {
   const strides = broadcastStrides(addend.shape, addend.strides, out.shape);
   if (strides) return strides;
   throw shapeMismatch(operation, `addend ${show(addend.shape)} does not broadcast to the result ${show(out.shape)}`);
-}
-
-function checkActivation(operation: string, given: unknown, dtype: DType): Pick<Epilogue, 'activation' | 'slope'> {
-  if (given === undefined) return { activation: 'none', slope: 0 };
-  const isLeaky = typeof given === 'object' && given !== null && Object.keys(given).join() === 'leakyRelu';
-  const slope = isLeaky ? (given as { leakyRelu: number }).leakyRelu : 0;
-  const activation = isLeaky ? 'leaky_relu' : NAMED_ACTIVATIONS.find((name) => name === given);
-  if (!activation) {
-    throw invalidArgument(
-      operation,
-      `activation ${show(given)} is not one of ${NAMED_ACTIVATIONS.join(', ')} or { leakyRelu: slope }`,
-    );
-  }
-  if (!Number.isFinite(slope))
-    throw invalidArgument(operation, `the slope of leakyRelu must be a finite number, got ${show(slope)}`);
-  if (partsOf(dtype) === 2 || (isIntegral(dtype) && activation !== 'relu')) {
-    const allowed = isIntegral(dtype) ? 'only relu' : 'none';
-    throw new WarpweftError(
-      'UNSUPPORTED_DTYPE',
-      `${operation}: activation ${activation} is not defined for ${dtype}, which takes ${allowed}`,
-    );
-  }
-  return { activation, slope };
 }

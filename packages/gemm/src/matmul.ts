@@ -4,7 +4,7 @@ import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
 import { call, checkOptions, createPlan, invalidArgument, Operation } from '@warpweft/tensor/internal';
 
 import { describeMatmul } from './descriptor.js';
-import { EPILOGUE_OPTIONS, type EpilogueOptions } from './epilogue.js';
+import { EPILOGUE_OPTIONS, EPILOGUE_SCALARS, type EpilogueOptions } from './epilogue.js';
 import { REQUEST_OPTIONS, type KernelOptions } from './request.js';
 
 export type MatmulOptions<Out extends DType = DType> = EpilogueOptions<Out> & KernelOptions;
@@ -31,6 +31,10 @@ const operation = /* @__PURE__ */ new Operation({
   optional: ['addend', 'bias'],
   inPlace: ['addend'],
   options: [...EPILOGUE_OPTIONS, ...REQUEST_OPTIONS],
+  readOptions({ alpha, beta, activation, outDType, accumulation, tile, sku, maxWorkspaceBytes }) {
+    return [alpha, beta, activation, outDType, accumulation, tile, sku, maxWorkspaceBytes];
+  },
+  scalars: EPILOGUE_SCALARS,
   describe: describeMatmul,
 });
 

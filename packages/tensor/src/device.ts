@@ -10,9 +10,9 @@ import { fillNormal } from './random.js';
 import { Storage } from './runtime/memory.js';
 import { register } from './runtime/registry.js';
 import { Runtime, View } from './runtime/runtime.js';
-import { runScope } from './runtime/scope.js';
+import { leaveScopes, runScope } from './runtime/scope.js';
 import { uploadNew } from './runtime/transfer.js';
-import { Tensor, viewOf } from './tensor.js';
+import { peekView, Tensor, viewOf } from './tensor.js';
 import { encodeValues, type Values } from './values.js';
 
 /** The dtype that values have when none is given: a typed array's own, and otherwise float32. */
@@ -54,6 +54,8 @@ export interface MemoryUsage {
   readonly liveBytes: number;
   /** Freed, and kept for reuse. */
   readonly pooledBytes: number;
+  /** Packed and transformed copies of constant tensors. */
+  readonly derivedBytes: number;
 }
 
 /** Where tensors live and operations run. Operations return at once, and take effect in the order called. */
@@ -61,6 +63,15 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
   readonly info: Info;
   readonly #runtime: Runtime;
   #closing: Promise<void> | undefined;
+
+  static {
+    // Where a runtime lacks Symbol.asyncDispose, compilers that rewrite `await using` look for this symbol.
+    Object.defineProperty(this.prototype, Symbol.for('Symbol.asyncDispose'), {
+      value(this: Device): Promise<void> {
+        return this.close();
+      },
+    });
+  }
 
   constructor(backend: Backend<unknown, Info>) {
     const required = ['allocate', 'free', 'upload', 'download', 'synchronize', 'plan'] as const;
@@ -167,11 +178,22 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
   /** Runs `body`, and disposes the tensors that it made, except those that it returns: alone, or in arrays or objects. */
   scope<T>(body: () => T): T {
     this.#runtime.checkOpen('scope');
-    return runScope(this.#runtime, body);
+    return runScope(this.#runtime, body, peekView);
+  }
+
+  /** Lets a tensor outlive the scopes that are open, and returns it. A view keeps its storage. */
+  keep<D extends DType>(tensor: Tensor<D>): Tensor<D> {
+    leaveScopes(this.#viewOf('keep', tensor));
+    return tensor;
   }
 
   memory(): MemoryUsage {
-    return { liveBytes: this.#runtime.memory.liveBytes, pooledBytes: this.#runtime.backend.pooledBytes?.() ?? 0 };
+    const { memory, backend } = this.#runtime;
+    return {
+      liveBytes: memory.liveBytes,
+      pooledBytes: backend.pooledBytes?.() ?? 0,
+      derivedBytes: backend.derivedBytes?.() ?? 0,
+    };
   }
 
   /** Waits for every operation called so far, and rejects if one failed. */
@@ -196,15 +218,16 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
 
   /** For a backend's own methods: where a live tensor of this device is. */
   protected bindingOf(operation: string, tensor: unknown): Binding<unknown> & { readonly conjugate: boolean } {
-    this.#runtime.checkOpen(operation);
-    const { runtime, buffer, offset, layout } = viewOf(operation, 'the argument', tensor);
-    if (runtime !== this.#runtime) {
-      throw new WarpweftError(
-        'DEVICE_MISMATCH',
-        `${operation}: the tensor is on another device; move it with to(device)`,
-      );
-    }
+    const { buffer, offset, layout } = this.#viewOf(operation, tensor);
     return { buffer, offset, conjugate: layout.conjugate };
+  }
+
+  #viewOf(operation: string, tensor: unknown): View {
+    this.#runtime.checkOpen(operation);
+    const view = viewOf(operation, 'the argument', tensor);
+    if (view.runtime === this.#runtime) return view;
+    const problem = 'the tensor is on another device; move it with to(device)';
+    throw new WarpweftError('DEVICE_MISMATCH', `${operation}: ${problem}`);
   }
 
   async #close(): Promise<void> {

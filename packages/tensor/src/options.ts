@@ -4,7 +4,7 @@ import { show } from '@warpweft/dtype/internal';
 
 export type Options = Readonly<Record<string, unknown>>;
 
-export const NO_OPTIONS: Options = /* @__PURE__ */ Object.freeze({});
+const NO_OPTIONS: Options = /* @__PURE__ */ Object.freeze({});
 
 export function invalidArgument(operation: string, problem: string): WarpweftError {
   return new WarpweftError('INVALID_ARGUMENT', `${operation}: ${problem}`);
@@ -19,15 +19,26 @@ export function isRecord(value: unknown): value is Options {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 
-/** The quick test, for calls whose keys are checked some other way. */
+/** A quicker test, which nearly all records pass. */
 export function isPlainObject(value: unknown): value is Options {
   return value !== undefined && value !== null && value.constructor === Object;
+}
+
+/** The names of an object's own fields, and of those that it inherits or has getters for, as a class's instance does. */
+export function keysOf(record: object): string[] {
+  const keys = Object.keys(record);
+  if (isPlainObject(record) && Object.getPrototypeOf(record) === Object.prototype) return keys;
+  for (let owner: unknown = record; owner && Object.getPrototypeOf(owner); owner = Object.getPrototypeOf(owner)) {
+    for (const [key, field] of Object.entries(Object.getOwnPropertyDescriptors(owner)))
+      if ((field.enumerable || 'get' in field) && !keys.includes(key)) keys.push(key);
+  }
+  return keys;
 }
 
 /** Refuses anything but undefined or an object with only the known keys. */
 export function checkOptions(operation: string, options: unknown, known: readonly string[]): Options {
   if (options === undefined) return NO_OPTIONS;
-  if (!isRecord(options)) {
+  if (!isPlainObject(options) && !isRecord(options)) {
     throw invalidArgument(operation, `options must be an object with any of ${known.join(', ')}; got ${show(options)}`);
   }
   for (const key in options) {

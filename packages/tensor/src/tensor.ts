@@ -6,8 +6,9 @@ import type { Device } from './device.js';
 import { formatTensor, summarize } from './format.js';
 import { Layout } from './geometry/layout.js';
 import * as views from './geometry/views.js';
-import { copyOperation } from './operations/elementwise.js';
-import { checkFlag, checkOptions, invalidArgument, NO_OPTIONS } from './options.js';
+import { castOperation, copyOperation } from './operations/copy.js';
+import type { Operation } from './operations/operation.js';
+import { checkFlag, checkOptions, invalidArgument } from './options.js';
 import { runtimeOf } from './runtime/registry.js';
 import { View } from './runtime/runtime.js';
 import { download, downloadWith, uploadInto, uploadNew } from './runtime/transfer.js';
@@ -56,6 +57,7 @@ export class Tensor<D extends DType = DType> {
     this.shape = view.layout.shape;
     this.strides = view.layout.strides;
     this.#view = view;
+    Object.freeze(this);
   }
 
   /** The number of elements. */
@@ -64,7 +66,7 @@ export class Tensor<D extends DType = DType> {
   }
 
   get device(): Device {
-    return this.#view.runtime.device;
+    return this.#view.runtime.device as Device;
   }
 
   /** Whether the tensor is read-only. */
@@ -114,21 +116,15 @@ export class Tensor<D extends DType = DType> {
 
   /** The values in new row-major storage, or in `out`. */
   copy(options?: { out?: Tensor<D>; constant?: boolean }): Tensor<D> {
-    const view = this.#view.check('copy');
-    const { out, constant } = checkOptions('copy', options, ['out', 'constant']);
-    const isConstant = checkFlag('copy', 'constant', constant);
-    if (out === undefined) return this.#convert(this.dtype, isConstant);
-    if (isConstant) throw invalidArgument('copy', 'constant applies to a new tensor, and cannot be combined with out');
-    copyOperation.apply([view], viewOf('copy', 'out', out), NO_OPTIONS);
-    return out as Tensor<D>;
+    return this.#convert(copyOperation, this.dtype, options);
   }
 
-  /** The values converted to `dtype`, in new row-major storage. */
-  cast<Target extends DType>(dtype: Target, options?: { constant?: boolean }): Tensor<Target> {
-    this.#view.check('cast');
-    checkDType('cast', dtype);
-    const { constant } = checkOptions('cast', options, ['constant']);
-    return this.#convert(dtype, checkFlag('cast', 'constant', constant));
+  /** The values converted to `dtype`, in new row-major storage or in `out`. */
+  cast<Target extends DType>(
+    dtype: Target,
+    options?: { out?: Tensor<NoInfer<Target>>; constant?: boolean },
+  ): Tensor<Target> {
+    return this.#convert(castOperation, dtype, options);
   }
 
   /** The values in new row-major storage on `device`. */
@@ -188,9 +184,19 @@ export class Tensor<D extends DType = DType> {
     return new Tensor(this.#view.derive(layout, skipped));
   }
 
-  #convert<Target extends DType>(dtype: Target, constant: boolean): Tensor<Target> {
-    const result = copyOperation.apply([this.#view], undefined, { dtype });
-    if (constant) result.layout = new Layout(dtype, result.layout.shape, undefined, true);
+  #convert<Target extends DType>(operation: Operation, dtype: Target, options: unknown): Tensor<Target> {
+    const { name } = operation.contract;
+    const inputs = [this.#view.check(name)];
+    const settings = [checkDType(name, dtype)];
+    const { out, constant } = checkOptions(name, options, ['out', 'constant']);
+    const isConstant = checkFlag(name, 'constant', constant);
+    if (out !== undefined) {
+      if (isConstant) throw invalidArgument(name, 'constant applies to a new tensor, and cannot be combined with out');
+      operation.apply(inputs, viewOf(name, 'out', out), settings);
+      return out as Tensor<Target>;
+    }
+    const result = operation.apply(inputs, undefined, settings);
+    if (isConstant) result.layout = new Layout(dtype, result.layout.shape, undefined, true);
     return new Tensor(result);
   }
 }

@@ -24,7 +24,7 @@ describe('dispose', () => {
     const { device, log, counting } = hostDevice();
     const tensor = counting(2, 2);
     const view = tensor.transpose();
-    expect(device.memory()).toEqual({ liveBytes: 16, pooledBytes: 0 });
+    expect(device.memory()).toEqual({ liveBytes: 16, pooledBytes: 0, derivedBytes: 0 });
     tensor.dispose();
     tensor[Symbol.dispose]();
     expect([device.memory().liveBytes, log.live.size]).toEqual([0, 0]);

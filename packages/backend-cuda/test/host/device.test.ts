@@ -85,7 +85,7 @@ describe('memory', () => {
     const { device, context } = await open({}, poseAsHardware);
     const allocate = vi.spyOn(context, 'allocate');
     device.tensor(new Float32Array(1000).fill(1)).dispose();
-    expect(device.memory()).toEqual({ liveBytes: 0, pooledBytes: 4096 });
+    expect(device.memory()).toEqual({ liveBytes: 0, pooledBytes: 4096, derivedBytes: 0 });
     expect(await device.zeros([1020]).read()).toEqual(new Float32Array(1020));
     expect(allocate).toHaveBeenCalledOnce();
   });
@@ -94,7 +94,7 @@ describe('memory', () => {
     const { device } = await open({ memoryBytes: 10_000 }, poseAsHardware);
     device.zeros([500]).dispose();
     const whole = device.zeros([2500]);
-    expect(device.memory()).toEqual({ liveBytes: 10_000, pooledBytes: 0 });
+    expect(device.memory()).toEqual({ liveBytes: 10_000, pooledBytes: 0, derivedBytes: 0 });
     expect(() => device.zeros([1])).toThrow(withCode('OUT_OF_MEMORY'));
     whole.dispose();
     expect(device.tensor([5]).readSync()).toEqual(Float32Array.of(5));

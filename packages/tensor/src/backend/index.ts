@@ -11,5 +11,6 @@ export type {
   ElementwiseOperand,
   Kernel,
   KernelRequest,
+  RunArguments,
   TileConfig,
 } from './types.js';

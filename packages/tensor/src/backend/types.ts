@@ -70,6 +70,14 @@ export interface Binding<Buffer> {
   readonly offset: number;
 }
 
+/** What a run takes besides its inputs and its result. */
+export interface RunArguments<Buffer> {
+  /** This call's values of the numbers that the descriptor calls its scalars: for a product, `[alpha, beta]`. */
+  readonly scalars: readonly number[];
+  /** The results after the first. */
+  readonly outputs?: readonly Binding<Buffer>[];
+}
+
 /** A backend's answer to a descriptor. It holds no memory of its own, since it is dropped without notice. */
 export interface Kernel<Buffer> {
   readonly name: string;
@@ -81,10 +89,15 @@ export interface Kernel<Buffer> {
   /** Every name that `request.sku` may take for this problem. The last is the plainest: tuning checks against it. */
   readonly candidates: readonly string[];
   readonly source?: string;
+  /**
+   * Set where `run` takes the scalars from its last argument, so that new values need no new plan. A scalar that the
+   * descriptor gives as exactly 0 or 1 never changes.
+   */
+  readonly takesScalars?: boolean;
   /** Compiles without blocking. */
   ready?(): Promise<void>;
   /** `inputs` are in the order that the descriptor documents. Not called for an empty result. */
-  run(inputs: readonly (Binding<Buffer> | undefined)[], out: Binding<Buffer>): void;
+  run(inputs: readonly (Binding<Buffer> | undefined)[], out: Binding<Buffer>, extra?: RunArguments<Buffer>): void;
 }
 
 /** Memory that the application supplied. */
@@ -119,6 +132,7 @@ export interface Backend<Buffer = unknown, Info extends DeviceInfo = DeviceInfo>
   /** Says what a buffer is a window on, so that overlaps are found when the same memory is wrapped twice. */
   locate?(buffer: Buffer): { readonly memory: object; readonly byteOffset: number };
   pooledBytes?(): number;
+  derivedBytes?(): number;
   /** Called once, after the last `free`. */
   close?(): Promise<void>;
 }

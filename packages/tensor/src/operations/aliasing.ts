@@ -1,22 +1,7 @@
-// The rules for what may be written: nothing constant, no element twice, and nothing that is still to be read.
-import { show } from '@warpweft/dtype/internal';
-
-import type { Layout } from '../geometry/layout.js';
-import { coincides, overlaps, overlapsItself } from '../geometry/overlap.js';
+// What a kernel writes must not be what it has still to read.
+import { coincides, overlaps } from '../geometry/overlap.js';
 import { invalidArgument } from '../options.js';
 import type { View } from '../runtime/runtime.js';
-
-export function checkWritable(operation: string, name: string, layout: Layout): void {
-  if (layout.constant)
-    throw invalidArgument(operation, `${name} is constant and cannot be written; copy() gives one that can`);
-  if (overlapsItself(layout)) {
-    const view = `shape ${show(layout.shape)}, strides ${show(layout.strides)}`;
-    throw invalidArgument(
-      operation,
-      `${name} overlaps itself (${view}) and cannot be written; copy() gives one that can`,
-    );
-  }
-}
 
 /** How many bytes after `first` the view `second` starts, or undefined where they are in different memory. */
 function distanceBetween(first: View, second: View): number | undefined {

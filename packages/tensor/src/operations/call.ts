@@ -1,9 +1,9 @@
 // The function form of an operation: tensors in, a tensor out.
 import type { DType } from '@warpweft/dtype';
 
-import { checkOptions, isPlainObject, NO_OPTIONS } from '../options.js';
+import { checkOptions } from '../options.js';
+import type { View } from '../runtime/runtime.js';
 import { Tensor, viewOf } from '../tensor.js';
-import { addOperation } from './elementwise.js';
 import type { Inputs, Operation } from './operation.js';
 
 /** Checks that the operands are live tensors, and that the required ones are there. */
@@ -16,20 +16,34 @@ export function inputViews({ contract, inputNames }: Operation, operands: readon
   return views;
 }
 
-/** `operands` are in the order of the operation's `inputNames`. */
-export function call<D extends DType>(operation: Operation, operands: readonly unknown[], options: unknown): Tensor<D> {
+/** `operands` are in the order of the operation's `inputNames`, and `argument` is the contract's. */
+export function call<D extends DType>(
+  operation: Operation,
+  operands: readonly unknown[],
+  options: unknown,
+  argument?: unknown,
+): Tensor<D> {
   const { name } = operation.contract;
   const inputs = inputViews(operation, operands);
-  if (options === undefined) return new Tensor(operation.apply(inputs, undefined, NO_OPTIONS));
-  // The keys of a plain object are checked when the plan cache misses.
-  const settings = isPlainObject(options) ? options : checkOptions(name, options, operation.optionKeys);
-  const { out } = settings;
+  const given = checkOptions(name, options, operation.optionKeys);
+  const settings = operation.settingsOf(given, argument);
+  const { out } = given;
   if (out === undefined) return new Tensor(operation.apply(inputs, undefined, settings));
   operation.apply(inputs, viewOf(name, 'out', out), settings);
   return out as Tensor<D>;
 }
 
-/** `a + b`, broadcast. `out` may be exactly `a` or `b`. */
-export function add<D extends DType>(a: Tensor<D>, b: Tensor<D>, options?: { out?: Tensor<D> }): Tensor<D> {
-  return call(addOperation, [a, b], options);
+/** For an operation with several results, which takes no options. If it fails, none of them stays allocated. */
+export function callForAll(operation: Operation, operands: readonly unknown[], argument: unknown): Tensor[] {
+  const inputs = inputViews(operation, operands);
+  const prepared = operation.prepare(inputs, undefined, [argument]);
+  const outputs: View[] = [];
+  try {
+    for (const layout of prepared.description.outputs ?? []) outputs.push((inputs[0] as View).runtime.allocate(layout));
+    const first = operation.launch(prepared, inputs, undefined, { ...prepared.extra, outputs });
+    return [first, ...outputs].map((view) => new Tensor(view));
+  } catch (error) {
+    for (const view of outputs) view.dispose();
+    throw error;
+  }
 }

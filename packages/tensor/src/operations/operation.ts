@@ -1,11 +1,13 @@
 // The one way through: operands and options, to a cached kernel, to a launch.
 import { WarpweftError } from '@warpweft/dtype';
 
-import { checkOptions, type Options } from '../options.js';
+import type { RunArguments } from '../backend/types.js';
+import type { Options } from '../options.js';
 import type { Runtime, View } from '../runtime/runtime.js';
 import { checkApart } from './aliasing.js';
-import { settingsOf } from './plan-cache.js';
-import { prepare, type Contract, type Prepared } from './prepared.js';
+import type { Contract } from './contract.js';
+import { snapshot, type Settings } from './plan-cache.js';
+import { prepare, type Prepared } from './prepared.js';
 
 export type Inputs = readonly (View | undefined)[];
 
@@ -15,20 +17,47 @@ export class Operation {
   readonly inputNames: readonly string[];
   /** Every key that a call's options may have. */
   readonly optionKeys: readonly string[];
+  readonly #inPlace: readonly string[];
+  readonly #readOptions: (options: Options) => unknown[];
+  readonly #settingNames: readonly string[];
+  /** Where the scalars stand among the settings. */
+  readonly #scalarPlaces: readonly number[];
 
   constructor(contract: Contract) {
+    const { required, optional = [], inPlace = [], argument, options = [], readOptions, scalars = [] } = contract;
     this.contract = contract;
-    this.inputNames = [...contract.required, ...contract.optional];
-    this.optionKeys = [...contract.optional, 'out', ...contract.options];
+    this.inputNames = [...required, ...optional];
+    this.optionKeys = ['out', ...optional, ...options];
+    this.#inPlace = inPlace;
+    this.#readOptions = readOptions ?? ((given) => options.map((key) => given[key]));
+    this.#settingNames = argument ? [argument, ...options] : options;
+    this.#scalarPlaces = scalars.map((name) => this.#settingNames.indexOf(name));
+  }
+
+  /** Reads each option once and by its name, so that it counts wherever it is: inherited, or behind a getter. */
+  settingsOf(options: Options, argument?: unknown): Settings {
+    const values = this.#readOptions(options);
+    return this.contract.argument ? [argument, ...values] : values;
+  }
+
+  /** Settings, as `describe` takes them. */
+  optionsOf(settings: Settings): Options {
+    const options: Record<string, unknown> = {};
+    this.#settingNames.forEach((name, at) => (options[name] = settings[at]));
+    return options;
   }
 
   /** Runs the operation on live views, and returns `out` or a new view. */
-  apply(inputs: Inputs, out: View | undefined, options: Options): View {
+  apply(inputs: Inputs, out: View | undefined, settings: Settings): View {
+    const prepared = this.prepare(inputs, out, settings);
+    return this.launch(prepared, inputs, out, this.#withScalars(prepared.extra, settings));
+  }
+
+  /** From the device's cache, if it is there. */
+  prepare(inputs: Inputs, out: View | undefined, settings: Settings): Prepared {
     const { runtime } = inputs[0] as View;
     this.checkPlacement(runtime, inputs, out);
-    const prepared =
-      runtime.plans.find(this.contract, inputs, out, options) ?? this.#prepare(runtime, inputs, out, options);
-    return this.launch(runtime, prepared, inputs, out);
+    return runtime.plans.find(this.contract, inputs, out, settings) ?? this.#prepareAnew(inputs, out, settings);
   }
 
   /** Refuses an operand that is on another device. */
@@ -47,28 +76,38 @@ export class Operation {
   }
 
   /** Runs a kernel on operands that are known to fit it. */
-  launch(runtime: Runtime, prepared: Prepared, inputs: Inputs, out: View | undefined): View {
-    const { kernel, out: layout } = prepared;
-    if (!out)
-      return layout.size === 0
-        ? runtime.allocate(layout)
-        : runtime.create(layout, (result) => kernel.run(inputs, result));
+  launch({ kernel, description }: Prepared, inputs: Inputs, out: View | undefined, extra: RunArguments<unknown>): View {
+    const layout = description.out;
+    if (!out) {
+      const { runtime } = inputs[0] as View;
+      if (layout.size === 0) return runtime.allocate(layout);
+      return runtime.create(layout, (result) => kernel.run(inputs, result, extra));
+    }
     for (let index = 0; index < inputs.length; index++) {
       const input = inputs[index];
-      if (input) checkApart(this.contract.name, this.inputNames[index], input, out, this.contract.inPlace);
+      if (input) checkApart(this.contract.name, this.inputNames[index], input, out, this.#inPlace);
     }
-    if (layout.size > 0) kernel.run(inputs, out);
+    if (layout.size > 0) kernel.run(inputs, out, extra);
     return out;
   }
 
-  #prepare(runtime: Runtime, inputs: Inputs, out: View | undefined, options: Options): Prepared {
-    const settings = settingsOf(this.contract, checkOptions(this.contract.name, options, this.optionKeys));
-    const prepared = prepare(runtime, this.contract, {
+  #withScalars(extra: RunArguments<unknown>, settings: Settings): RunArguments<unknown> {
+    for (let index = 0; index < this.#scalarPlaces.length; index++) {
+      const value = settings[this.#scalarPlaces[index]] as number | undefined;
+      if (value !== undefined && value !== extra.scalars[index]) extra = { scalars: extra.scalars.with(index, value) };
+    }
+    return extra;
+  }
+
+  #prepareAnew(inputs: Inputs, out: View | undefined, given: Settings): Prepared {
+    const { backend, plans } = (inputs[0] as View).runtime;
+    const settings = given.map((value) => snapshot(value));
+    const prepared = prepare(backend, this.contract, {
       inputs: inputs.map((input) => input?.layout),
       out: out?.layout,
-      options: Object.fromEntries(settings.keys.map((key, index) => [key, settings.values[index]])),
+      options: this.optionsOf(settings),
     });
-    runtime.plans.add(inputs, out, settings, prepared);
+    plans.add(inputs, out, settings, prepared, this.#scalarPlaces);
     return prepared;
   }
 }

@@ -1,20 +1,21 @@
-// A bounded cache of prepared calls. A hit allocates nothing and builds no key, since it is most of a small call's cost.
+// A bounded cache of prepared calls. A hit builds no key, since it is most of a small call's cost.
 import { mixHash, type Layout } from '../geometry/layout.js';
-import { isRecord, type Options } from '../options.js';
-import type { Contract, Prepared } from './prepared.js';
+import { isRecord, keysOf } from '../options.js';
+import type { Contract } from './contract.js';
+import type { Prepared } from './prepared.js';
 
-interface Operand {
+interface HasLayout {
   readonly layout: Layout;
 }
 
-/** A call's options but the tensors, in their order, copied so that the caller cannot change them. */
-export interface Settings {
-  readonly keys: readonly string[];
-  readonly values: readonly unknown[];
-}
+/** The values of a contract's `argument` and `options`, in that order. */
+export type Settings = readonly unknown[];
 
-interface Entry extends Settings {
+interface Entry {
   readonly prepared: Prepared;
+  readonly settings: Settings;
+  /** The places among the settings of the scalars that may change. */
+  readonly varying: readonly number[];
 }
 
 const ENTRIES_PER_GENERATION = 512;
@@ -32,34 +33,37 @@ export class PlanCache {
 
   find(
     contract: Contract,
-    inputs: readonly (Operand | undefined)[],
-    out: Operand | undefined,
-    options: Options,
+    inputs: readonly (HasLayout | undefined)[],
+    out: HasLayout | undefined,
+    settings: Settings,
   ): Prepared | undefined {
     const recent = this.#recent;
-    if (recent && isCall(recent, contract, inputs, out) && hasSettings(contract, options, recent))
+    if (recent && isCall(recent, contract, inputs, out) && hasSettings(recent, settings))
       return recent.prepared;
     const hash = hashOf(inputs, out);
     const entries = this.#young.get(hash) ?? this.#promote(hash);
     if (!entries) return undefined;
     for (let index = entries.length - 1; index >= 0; index--) {
       const entry = entries[index];
-      if (!isCall(entry, contract, inputs, out) || !hasSettings(contract, options, entry)) continue;
+      if (!isCall(entry, contract, inputs, out) || !hasSettings(entry, settings)) continue;
       this.#recent = entry;
       return entry.prepared;
     }
     return undefined;
   }
 
+  /** `scalarPlaces` says which of the settings are scalars. */
   add(
-    inputs: readonly (Operand | undefined)[],
-    out: Operand | undefined,
+    inputs: readonly (HasLayout | undefined)[],
+    out: HasLayout | undefined,
     settings: Settings,
     prepared: Prepared,
+    scalarPlaces: readonly number[],
   ): void {
+    const varying = prepared.kernel.takesScalars ? scalarPlaces.filter((at) => mayVary(prepared, settings[at])) : [];
     const hash = hashOf(inputs, out);
     const earlier = this.#young.get(hash)?.slice(1 - ENTRIES_PER_HASH) ?? [];
-    this.#store(hash, [...earlier, { keys: settings.keys, values: settings.values, prepared }], 1);
+    this.#store(hash, [...earlier, { prepared, settings, varying }], 1);
   }
 
   #promote(hash: number): Entry[] | undefined {
@@ -76,13 +80,13 @@ export class PlanCache {
   }
 }
 
-function hashOf(inputs: readonly (Operand | undefined)[], out: Operand | undefined): number {
+function hashOf(inputs: readonly (HasLayout | undefined)[], out: HasLayout | undefined): number {
   let hash = out ? out.layout.hash : 0;
   for (let index = 0; index < inputs.length; index++) hash = mixHash(hash, inputs[index]?.layout.hash ?? 0);
   return hash;
 }
 
-function fits(layout: Layout | undefined, operand: Operand | undefined): boolean {
+function fits(layout: Layout | undefined, operand: HasLayout | undefined): boolean {
   if (layout === undefined) return operand === undefined;
   return operand !== undefined && layout.equals(operand.layout);
 }
@@ -90,8 +94,8 @@ function fits(layout: Layout | undefined, operand: Operand | undefined): boolean
 function isCall(
   { prepared }: Entry,
   contract: Contract,
-  inputs: readonly (Operand | undefined)[],
-  out: Operand | undefined,
+  inputs: readonly (HasLayout | undefined)[],
+  out: HasLayout | undefined,
 ): boolean {
   const { signature } = prepared;
   if (prepared.contract !== contract || !fits(signature.out, out)) return false;
@@ -99,30 +103,25 @@ function isCall(
   return true;
 }
 
-function isTensorKey(contract: Contract, key: string): boolean {
-  return key === 'out' || contract.optional.includes(key);
+/** Contracts and kernels treat 0 and 1 specially, so those are settings like any other. */
+function mayVary({ description: { acceptsScalar = Number.isFinite } }: Prepared, value: unknown): boolean {
+  return typeof value === 'number' && value !== 0 && value !== 1 && acceptsScalar(value);
 }
 
-function hasSettings(contract: Contract, options: Options, { keys, values }: Settings): boolean {
-  let count = 0;
-  for (const key in options) {
-    if (isTensorKey(contract, key)) continue;
-    if (key !== keys[count] || !isSame(values[count++], options[key])) return false;
+function hasSettings({ prepared, settings: known, varying }: Entry, settings: Settings): boolean {
+  for (let at = 0; at < known.length; at++) {
+    if (known[at] === undefined && settings[at] === undefined) continue;
+    if (!isSame(known[at], settings[at]) && !(varying.includes(at) && mayVary(prepared, settings[at]))) return false;
   }
-  return count === keys.length;
+  return true;
 }
 
-export function settingsOf(contract: Contract, options: Options): Settings {
-  const keys: string[] = [];
-  for (const key in options) if (!isTensorKey(contract, key)) keys.push(key);
-  return { keys, values: keys.map((key) => snapshot(options[key])) };
-}
-
+/** A copy that the caller cannot change. */
 export function snapshot(value: unknown, depth = 0): unknown {
   if (depth > MAX_OPTION_DEPTH) return value;
   if (Array.isArray(value)) return value.map((item) => snapshot(item, depth + 1));
   if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, snapshot(item, depth + 1)]));
+  return Object.fromEntries(keysOf(value).map((key) => [key, snapshot(value[key], depth + 1)]));
 }
 
 /** `known` passed validation, so it is finite and shallow. */
@@ -135,7 +134,5 @@ function isSame(known: unknown, value: unknown): boolean {
   }
   if (!isRecord(known) || !isRecord(value)) return false;
   const keys = Object.keys(known);
-  return (
-    keys.length === Object.keys(value).length && keys.every((key) => key in value && isSame(known[key], value[key]))
-  );
+  return keys.length === keysOf(value).length && keys.every((key) => key in value && isSame(known[key], value[key]));
 }

@@ -64,14 +64,15 @@ export class Plan<Operands extends object = Record<string, Tensor>, D extends DT
 
   /** @internal */
   constructor(runtime: Runtime, operation: Operation, prepared: Prepared, options = prepared.signature.options) {
-    const { kernel, descriptor, signature, accumulator } = prepared;
+    const { kernel, signature } = prepared;
+    const { descriptor, out, accumulator, portable, windows } = prepared.description;
     const { name, tile, order } = kernel;
     const { dtype } = signature.inputs[0] as Layout;
     const isExactChain = kernel.exactFma && descriptor.request.accumulation === 'sequential';
-    const isPortable = isIntegral(accumulator) || (prepared.portable && isExactChain);
-    this.outputShape = prepared.out.shape;
+    const isPortable = isIntegral(accumulator) || (portable && isExactChain);
+    this.outputShape = out.shape;
     this.workspaceBytes = kernel.workspaceBytes;
-    this.windows = prepared.windows && [...prepared.windows];
+    this.windows = windows && [...windows];
     this.sku = {
       name,
       op: operation.contract.name,
@@ -108,7 +109,8 @@ export class Plan<Operands extends object = Record<string, Tensor>, D extends DT
   /** Runs on operands with the planned shapes, dtypes and strides. If the plan named no `out`, any view will do. */
   run(operands: Operands): Tensor<D> {
     const operation = this.#operation;
-    const { signature, out: plannedOut } = this.#prepared;
+    const { signature, description, extra } = this.#prepared;
+    const plannedOut = description.out;
     const { name } = operation.contract;
     this.#runtime.checkOpen(name);
     const tensors = this.#inOrder(operands);
@@ -123,28 +125,31 @@ export class Plan<Operands extends object = Record<string, Tensor>, D extends DT
     if (out && signature.out) checkOperand(name, 'out', plannedOut, out);
     const isPlannedOutput = out ? plannedOut.equals(out.layout) : !signature.out;
     if (!isPlannedOutput) return this.#runWithOtherOutput(tensors, given);
-    const result = operation.launch(this.#runtime, this.#prepared, inputs, out);
+    const result = operation.launch(this.#prepared, inputs, out, extra);
     return out ? (given as Tensor<D>) : new Tensor(result);
   }
 
   /** The inputs. One walk over the keys is several times quicker than looking each name up. */
   #inOrder(operands: unknown): unknown[] {
     const { contract, inputNames } = this.#operation;
-    const given = isPlainObject(operands) ? operands : checkOptions(contract.name, operands ?? null, this.#operandKeys);
+    if (!isPlainObject(operands)) {
+      const given = checkOptions(contract.name, operands ?? null, this.#operandKeys);
+      return inputNames.map((name) => given[name]);
+    }
     const tensors = new Array<unknown>(inputNames.length);
-    for (const key in given) {
+    for (const key in operands) {
       if (key === 'out') continue;
       let index = 0;
       while (index < inputNames.length && inputNames[index] !== key) index++;
-      if (index === inputNames.length) checkOptions(contract.name, given, this.#operandKeys);
-      tensors[index] = given[key];
+      if (index === inputNames.length) checkOptions(contract.name, operands, this.#operandKeys);
+      tensors[index] = operands[key];
     }
     return tensors;
   }
 
   /** The result's strides may decide the kernel, so this goes the way of a plain call. */
   #runWithOtherOutput(tensors: readonly unknown[], out: unknown): Tensor<D> {
-    const typed = this.#operation.contract.options.includes('outDType') && { outDType: this.#prepared.out.dtype };
+    const typed = 'outDType' in this.#options && { outDType: this.#prepared.description.out.dtype };
     return call(this.#operation, tensors, { ...this.#options, ...typed, out });
   }
 }
@@ -217,10 +222,8 @@ export function createPlan<Operands extends object, D extends DType>(
     given[name] === undefined && !contract.required.includes(name)
       ? undefined
       : layoutOf(runtime, operation, name, given[name]);
-  const options = Object.fromEntries(
-    contract.options.filter((key) => key in given).map((key) => [key, snapshot(given[key])]),
-  );
-  const prepared = prepare(runtime, contract, {
+  const options = operation.optionsOf(operation.settingsOf(given).map((value) => snapshot(value)));
+  const prepared = prepare(runtime.backend, contract, {
     inputs: inputNames.map(layoutNamed),
     out: layoutNamed('out'),
     options,

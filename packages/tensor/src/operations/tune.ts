@@ -18,7 +18,7 @@ type Values = ArrayLike<number | bigint>;
 
 export async function findFastest(runtime: Runtime, planned: Prepared): Promise<Prepared> {
   const { candidates } = planned.kernel;
-  if (candidates.length < 2 || planned.out.size === 0) return planned;
+  if (candidates.length < 2 || planned.description.out.size === 0) return planned;
   const contenders = candidates.toReversed().flatMap((sku) => withKernel(runtime, planned, sku) ?? []);
   const trial = new Trial(runtime);
   try {
@@ -27,7 +27,7 @@ export async function findFastest(runtime: Runtime, planned: Prepared): Promise<
     let best = { prepared: planned, milliseconds: Infinity };
     for (const prepared of contenders) {
       const values = await trial.resultOf(prepared);
-      if (!agrees(values, (expected ??= values), planned.out.dtype)) continue;
+      if (!agrees(values, (expected ??= values), planned.description.out.dtype)) continue;
       const milliseconds = await trial.time(prepared, best.milliseconds);
       if (milliseconds < best.milliseconds) best = { prepared, milliseconds };
     }
@@ -40,7 +40,7 @@ export async function findFastest(runtime: Runtime, planned: Prepared): Promise<
 /** Undefined where that kernel breaks the caller's limits. */
 function withKernel(runtime: Runtime, { contract, signature }: Prepared, sku: string): Prepared | undefined {
   try {
-    return prepare(runtime, contract, { ...signature, options: { ...signature.options, sku } });
+    return prepare(runtime.backend, contract, { ...signature, options: { ...signature.options, sku } });
   } catch (error) {
     if (error instanceof WarpweftError && error.code === 'LIMIT_EXCEEDED') return undefined;
     throw error;
@@ -77,7 +77,7 @@ class Trial {
     return (this.#views.at(-1) as View).check('tune');
   }
 
-  makeOperands({ signature, out }: Prepared): void {
+  makeOperands({ signature, description: { out } }: Prepared): void {
     // These outlive any scope that tune() was called in.
     const { scope } = this.#runtime;
     this.#runtime.scope = undefined;
@@ -90,21 +90,21 @@ class Trial {
     this.#inputs.forEach((view, seed) => view && this.#fill(view, seed));
   }
 
-  async resultOf({ kernel }: Prepared): Promise<Values> {
+  async resultOf({ kernel, extra }: Prepared): Promise<Values> {
     await kernel.ready?.();
     const out = this.#out;
     this.#fill(out, this.#views.length); // so that a kernel cannot pass on its predecessor's result
-    kernel.run(this.#inputs, out);
+    kernel.run(this.#inputs, out, extra);
     return decodeOwned(await download(out), out.layout.dtype);
   }
 
   /** The best time of a run. Gives up early on a kernel far behind `toBeat`. */
-  async time({ kernel }: Prepared, toBeat: number): Promise<number> {
+  async time({ kernel, extra }: Prepared, toBeat: number): Promise<number> {
     let best = Infinity;
     for (let round = 0; round < ROUNDS && (round === 0 || best < 3 * toBeat); round++) {
       const runs = Math.min(Math.ceil(ROUND_MILLISECONDS / best) || 1, MAX_RUNS_PER_ROUND);
       const start = performance.now();
-      for (let run = 0; run < runs; run++) kernel.run(this.#inputs, this.#out);
+      for (let run = 0; run < runs; run++) kernel.run(this.#inputs, this.#out, extra);
       await this.#runtime.backend.synchronize();
       best = Math.min(best, (performance.now() - start) / runs);
     }

@@ -1,22 +1,26 @@
 import { WarpweftError } from '@warpweft/dtype';
 
 import type { Backend, Binding } from '../backend/types.js';
-import type { Device } from '../device.js';
 import type { Layout } from '../geometry/layout.js';
 import { PlanCache } from '../operations/plan-cache.js';
 import { Memory, type Storage } from './memory.js';
 
+/** The views that a call of `device.scope` will dispose. */
+export class Scope extends Set<View> {
+  outer: Scope | undefined;
+}
+
 /** The private side of a Device. */
 export class Runtime {
-  readonly device: Device;
+  readonly device: object;
   readonly backend: Backend;
   readonly memory: Memory;
   readonly plans = new PlanCache();
-  /** The views that the innermost `scope` call will dispose. */
-  scope: Set<View> | undefined;
+  /** The innermost that is open. */
+  scope: Scope | undefined;
   closed = false;
 
-  constructor(device: Device, backend: Backend) {
+  constructor(device: object, backend: Backend) {
     this.device = device;
     this.backend = backend;
     this.memory = new Memory(backend);
@@ -53,7 +57,7 @@ export class View implements Binding<unknown> {
   readonly offset: number;
   isOwner: boolean;
   disposed = false;
-  scope: Set<View> | undefined;
+  scope: Scope | undefined;
 
   constructor(runtime: Runtime, storage: Storage, layout: Layout, offset: number, isOwner: boolean) {
     this.runtime = runtime;

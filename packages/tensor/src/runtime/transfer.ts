@@ -3,9 +3,8 @@ import { byteWidth, type DType } from '@warpweft/dtype';
 
 import { Layout } from '../geometry/layout.js';
 import type { Shape } from '../geometry/shape.js';
-import { checkWritable } from '../operations/aliasing.js';
-import { copyOperation } from '../operations/elementwise.js';
-import { NO_OPTIONS } from '../options.js';
+import { checkWritable } from '../operations/contract.js';
+import { copyOperation } from '../operations/copy.js';
 import type { Runtime, View } from './runtime.js';
 
 /** A new row-major tensor that holds `bytes`, which must fill it. */
@@ -23,7 +22,7 @@ export function uploadInto(view: View, bytes: Uint8Array): void {
   if (layout.isDense()) return runtime.backend.upload(view.buffer, view.byteOffset, bytes);
   const staged = uploadNew(runtime, bytes, layout.dtype, layout.shape, false);
   try {
-    copyOperation.apply([staged], view, NO_OPTIONS);
+    copyOperation.apply([staged], view, [layout.dtype]);
   } finally {
     staged.dispose();
   }
@@ -35,7 +34,7 @@ export function downloadWith<T>(
   download: (buffer: unknown, byteOffset: number, byteLength: number) => T,
 ): T {
   const { dtype, size } = view.layout;
-  const dense = view.layout.isDense() ? view : copyOperation.apply([view], undefined, NO_OPTIONS);
+  const dense = view.layout.isDense() ? view : copyOperation.apply([view], undefined, [dtype]);
   try {
     return download(dense.buffer, dense.byteOffset, size * byteWidth(dtype));
   } finally {
