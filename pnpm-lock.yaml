@@ -37,6 +37,9 @@ importers:
 
   apps/bench:
     dependencies:
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../../packages/attention
       '@warpweft/backend-cpu':
         specifier: workspace:*
         version: link:../../packages/backend-cpu
@@ -61,6 +64,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../../packages/gemm
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../../packages/ops
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../../packages/ptx-sim
@@ -147,6 +153,9 @@ importers:
 
   apps/root:
     dependencies:
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../../packages/attention
       '@warpweft/backend-cpu':
         specifier: workspace:*
         version: link:../../packages/backend-cpu
@@ -177,6 +186,9 @@ importers:
       '@warpweft/metal-sim':
         specifier: workspace:*
         version: link:../../packages/metal-sim
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../../packages/ops
       '@warpweft/ptx-opt':
         specifier: workspace:*
         version: link:../../packages/ptx-opt
@@ -214,6 +226,9 @@ importers:
       '@types/node':
         specifier: 'catalog:'
         version: 20.19.43
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../packages/attention
       '@warpweft/backend-cpu':
         specifier: workspace:*
         version: link:../packages/backend-cpu
@@ -253,6 +268,9 @@ importers:
       '@warpweft/metal-sim':
         specifier: workspace:*
         version: link:../packages/metal-sim
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../packages/ops
       '@warpweft/ptx-opt':
         specifier: workspace:*
         version: link:../packages/ptx-opt
@@ -286,6 +304,9 @@ importers:
       '@upscalerjs/esrgan-slim':
         specifier: ^1.0.0
         version: 1.0.0
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../packages/attention
       '@warpweft/backend-cpu':
         specifier: workspace:*
         version: link:../packages/backend-cpu
@@ -304,6 +325,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../packages/gemm
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../packages/ops
       '@warpweft/ptx-opt':
         specifier: workspace:*
         version: link:../packages/ptx-opt
@@ -336,8 +360,33 @@ importers:
         specifier: 'catalog:'
         version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
 
+  packages/attention:
+    dependencies:
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+      '@warpweft/gemm':
+        specifier: workspace:^
+        version: link:../gemm
+    devDependencies:
+      '@warpweft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
   packages/backend-cpu:
     dependencies:
+      '@warpweft/attention':
+        specifier: workspace:^
+        version: link:../attention
       '@warpweft/conv':
         specifier: workspace:^
         version: link:../conv
@@ -347,6 +396,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
+      '@warpweft/ops':
+        specifier: workspace:^
+        version: link:../ops
     devDependencies:
       '@types/node':
         specifier: 'catalog:'
@@ -504,6 +556,9 @@ importers:
 
   packages/conformance:
     dependencies:
+      '@warpweft/attention':
+        specifier: workspace:^
+        version: link:../attention
       '@warpweft/conv':
         specifier: workspace:^
         version: link:../conv
@@ -513,6 +568,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../gemm
+      '@warpweft/ops':
+        specifier: workspace:^
+        version: link:../ops
     devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
@@ -594,6 +652,9 @@ importers:
 
   packages/gpu:
     dependencies:
+      '@warpweft/attention':
+        specifier: workspace:^
+        version: link:../attention
       '@warpweft/conv':
         specifier: workspace:^
         version: link:../conv
@@ -606,6 +667,9 @@ importers:
       '@warpweft/kernel-ir':
         specifier: workspace:^
         version: link:../kernel-ir
+      '@warpweft/ops':
+        specifier: workspace:^
+        version: link:../ops
     devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
@@ -651,6 +715,25 @@ importers:
       '@types/node':
         specifier: 'catalog:'
         version: 20.19.43
+      '@warpweft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
+  packages/ops:
+    dependencies:
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+    devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../tensor

@@ -30,7 +30,7 @@ export const productOptions = {
   activation: {
     value: 'NAME',
     parse: activation,
-    help: 'relu, relu6, gelu, gelu_tanh, silu, sigmoid, tanh or leaky_relu[:SLOPE]',
+    help: 'relu, relu6, gelu, gelu_tanh, silu, sigmoid, tanh, hardswish, hardsigmoid or leaky_relu[:SLOPE]',
   },
   dtype: { value: 'DTYPE', parse: choice(dtypes), help: 'convert the inputs to this dtype first' },
   'out-dtype': { value: 'DTYPE', parse: choice(dtypes), help: "the result's dtype (default: the inputs')" },

@@ -6,7 +6,18 @@ import { UsageError } from './command.js';
 
 type Parser<T> = (text: string) => T;
 
-const ACTIVATIONS = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', 'leaky_relu'] as const;
+const ACTIVATIONS = [
+  'relu',
+  'relu6',
+  'gelu',
+  'gelu_tanh',
+  'silu',
+  'sigmoid',
+  'tanh',
+  'hardswish',
+  'hardsigmoid',
+  'leaky_relu',
+] as const;
 /** PyTorch's and ONNX's. */
 const DEFAULT_LEAKY_SLOPE = 0.01;
 

@@ -1,4 +1,5 @@
 // All that runs in a browser as well as in Node. Each package lists its own public names.
+export * from '@warpweft/attention';
 export * from '@warpweft/backend-cpu';
 export * from '@warpweft/backend-cuda';
 export * from '@warpweft/backend-metal';
@@ -6,6 +7,7 @@ export * from '@warpweft/backend-webgpu';
 export * from '@warpweft/conv';
 export * from '@warpweft/dtype';
 export * from '@warpweft/gemm';
+export * from '@warpweft/ops';
 export * from '@warpweft/ptx-opt';
 export * from '@warpweft/tensor';
 export * from '@warpweft/tensor/io';

@@ -37,7 +37,7 @@ export function createBackend<Memory extends object>(
     const { derived, takesOnes } = recipe;
     const main = compileJobs(recipe);
     if (takesOnes) return { ...main, run: ([first, , ...rest], out) => main.run([first, onesBinding(), ...rest], out) };
-    if (!derived) return main;
+    if (!derived) return { ...main, run: (inputs, out) => main.run(inputs, out) };
 
     const derive = compileJobs(derived);
     let standIn: Runner<Memory> | undefined;

@@ -6,4 +6,6 @@ export { col2im, im2col, planCol2im, planIm2col, type Col2imOptions, type Im2col
 export { convInputGrad, convWeightGrad, planConvInputGrad, planConvWeightGrad } from './gradients.js';
 export type { ConvInputGradOptions, ConvWeightGradOptions } from './gradients.js';
 export type { ChannelLayout } from './operands.js';
+export { avgPool1d, avgPool2d, avgPool3d, maxPool1d, maxPool2d, maxPool3d } from './pool.js';
+export type { AvgPoolOptions, MaxPoolOptions } from './pool.js';
 export type { Padding, PerAxis, WindowAxis } from './window.js';

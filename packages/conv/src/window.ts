@@ -35,6 +35,10 @@ export interface WindowAxis {
   readonly padBefore: number;
 }
 
+export interface PaddedAxis extends WindowAxis {
+  readonly padAfter: number;
+}
+
 export const WINDOW_OPTIONS = ['stride', 'padding', 'dilation'] as const;
 
 export function checkPerAxis(operation: string, name: string, value: unknown, rank: number, minimum: number): number[] {
@@ -104,18 +108,29 @@ function splitPadding(total: number): [number, number] {
   return [before, total - before];
 }
 
-/** The windows that fit an image of `sizes`. */
-export function windowsOver(operation: string, sizes: Shape, kernels: Shape, options: Options): WindowAxis[] {
+/**
+ * The windows that fit an image of `sizes`. With `ceilMode`, so does a last one that passes the end of the padding,
+ * unless it would start beyond the image.
+ */
+export function windowsOver(
+  operation: string,
+  sizes: Shape,
+  kernels: Shape,
+  options: Options,
+  ceilMode = false,
+): PaddedAxis[] {
   return resolveSliding(operation, kernels, options).map(({ kernel, stride, dilation, reach, padding }, axis) => {
     const size = sizes[axis];
     const [padBefore, padAfter] =
       padding === 'same' ? splitPadding(Math.max((Math.ceil(size / stride) - 1) * stride + reach - size, 0)) : padding;
-    const windows = Math.floor((size + padBefore + padAfter - reach) / stride) + 1;
+    const steps = (size + padBefore + padAfter - reach) / stride;
+    const roundsUp = ceilMode && Math.ceil(steps) * stride < size + padBefore;
+    const windows = (roundsUp ? Math.ceil(steps) : Math.floor(steps)) + 1;
     if (windows < 1) {
       const problem = `kernel ${kernel} with dilation ${dilation} spans ${reach} cells, but size ${size} with padding has ${size + padBefore + padAfter}`;
       throw shapeMismatch(operation, `no window fits spatial axis ${axis}: ${problem}`);
     }
-    return { size, windows, kernel, stride, dilation, padBefore };
+    return { size, windows, kernel, stride, dilation, padBefore, padAfter };
   });
 }
 

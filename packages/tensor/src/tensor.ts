@@ -24,6 +24,11 @@ export function viewOf(operation: string, name: string, value: unknown): View {
   return view.check(operation, name);
 }
 
+/** For the other contract packages, which do not see the constructor. */
+export function tensorOf<D extends DType>(view: View): Tensor<D> {
+  return new Tensor(view);
+}
+
 /** A strided view of elements on a device. Get one from a device, from an operation, or as a view of another. */
 export class Tensor<D extends DType = DType> {
   readonly dtype: D;

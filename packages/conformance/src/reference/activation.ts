@@ -25,6 +25,8 @@ const named = {
   silu: (x: number): number => x * sigmoid(x),
   sigmoid,
   tanh: Math.tanh,
+  hardswish: (x: number): number => (x * Math.min(Math.max(x + 3, 0), 6)) / 6,
+  hardsigmoid: (x: number): number => Math.min(Math.max(x + 3, 0), 6) / 6,
 };
 
 export const namedActivations = /* @__PURE__ */ Object.keys(named) as (keyof typeof named)[];

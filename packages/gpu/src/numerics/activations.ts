@@ -18,6 +18,10 @@ function applyTo(k: KernelBuilder, x: Value, activation: Exclude<Epilogue['activ
       return x.lt(0).select(0, x);
     case 'relu6':
       return x.lt(0).select(0, x.gt(6).select(6, x));
+    case 'hardsigmoid':
+      return applyTo(k, k.let('shifted', x.add(3)), 'relu6', slope).mul(1 / 6);
+    case 'hardswish':
+      return x.mul(applyTo(k, x, 'hardsigmoid', slope));
     case 'leaky_relu':
       return x.lt(0).select(x.mul(slope), x);
     case 'sigmoid':

@@ -13,6 +13,11 @@ function distanceBetween(first: View, second: View): number | undefined {
   return to.byteOffset + second.byteOffset - (from.byteOffset + first.byteOffset);
 }
 
+/** Whether two views start at the same element of the same memory. */
+export function startsAt(first: View, second: View): boolean {
+  return distanceBetween(first, second) === 0;
+}
+
 /** Refuses an input that shares memory with `out`, unless it may be, and is, exactly `out`. */
 export function checkApart(operation: string, name: string, input: View, out: View, inPlace: readonly string[]): void {
   const distance = distanceBetween(out, input);

@@ -62,7 +62,14 @@ export function defineArithmetic<D extends DType>(name: string, op: BinaryOp, su
 
   const inPlace = ['a', 'b'];
   const tensors = new Operation({ name, required: ['a', 'b'], inPlace, describe: describeTensors });
-  const number = new Operation({ name, required: ['a'], inPlace, argument: 'b', scalars: ['b'], describe: describeNumber });
+  const number = new Operation({
+    name,
+    required: ['a'],
+    inPlace,
+    argument: 'b',
+    scalars: ['b'],
+    describe: describeNumber,
+  });
   return (a, b, options) => (typeof b === 'number' ? call(number, [a], options, b) : call(tensors, [a, b], options));
 }
 

@@ -56,9 +56,10 @@ export interface Contract {
 /** For an operation that has no options to steer the choice of kernel. */
 export const ANY_KERNEL: KernelRequest = { accumulation: 'fast', maxWorkspaceBytes: Infinity };
 
-export const FLOAT_DTYPES: readonly DType[] = ['float64', 'float32', 'float16', 'bfloat16'];
+export const FLOAT_DTYPES = ['float64', 'float32', 'float16', 'bfloat16'] as const;
+export type FloatDType = (typeof FLOAT_DTYPES)[number];
 
-export function checkSupported(operation: string, dtype: DType, supported = FLOAT_DTYPES): DType {
+export function checkSupported(operation: string, dtype: DType, supported: readonly DType[] = FLOAT_DTYPES): DType {
   if (supported.includes(dtype)) return dtype;
   throw new WarpweftError('UNSUPPORTED_DTYPE', `${operation}: ${dtype} is not supported; use ${supported.join(', ')}`);
 }

@@ -64,15 +64,10 @@ export class Operation {
   checkPlacement(runtime: Runtime, inputs: Inputs, out: View | undefined): void {
     for (let index = 0; index < inputs.length; index++) {
       const input = inputs[index];
-      if (input && input.runtime !== runtime) throw this.misplaced(this.inputNames[index], input, runtime);
+      if (input && input.runtime !== runtime)
+        throw misplaced(this.contract.name, this.inputNames[index], input, runtime);
     }
-    if (out && out.runtime !== runtime) throw this.misplaced('out', out, runtime);
-  }
-
-  misplaced(name: string, view: View, runtime: Runtime): WarpweftError {
-    const [actual, wanted] = [view.runtime.backend.info.backend, runtime.backend.info.backend];
-    const problem = `${name} is on another device (${actual}) than the operation (${wanted}); move it with to(device)`;
-    return new WarpweftError('DEVICE_MISMATCH', `${this.contract.name}: ${problem}`);
+    if (out && out.runtime !== runtime) throw misplaced(this.contract.name, 'out', out, runtime);
   }
 
   /** Runs a kernel on operands that are known to fit it. */
@@ -110,4 +105,10 @@ export class Operation {
     plans.add(inputs, out, settings, prepared, this.#scalarPlaces);
     return prepared;
   }
+}
+
+export function misplaced(operation: string, name: string, view: View, runtime: Runtime): WarpweftError {
+  const [actual, wanted] = [view.runtime.backend.info.backend, runtime.backend.info.backend];
+  const problem = `${name} is on another device (${actual}) than the operation (${wanted}); move it with to(device)`;
+  return new WarpweftError('DEVICE_MISMATCH', `${operation}: ${problem}`);
 }

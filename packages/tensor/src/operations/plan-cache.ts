@@ -38,8 +38,7 @@ export class PlanCache {
     settings: Settings,
   ): Prepared | undefined {
     const recent = this.#recent;
-    if (recent && isCall(recent, contract, inputs, out) && hasSettings(recent, settings))
-      return recent.prepared;
+    if (recent && isCall(recent, contract, inputs, out) && hasSettings(recent, settings)) return recent.prepared;
     const hash = hashOf(inputs, out);
     const entries = this.#young.get(hash) ?? this.#promote(hash);
     if (!entries) return undefined;

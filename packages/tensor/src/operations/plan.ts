@@ -10,7 +10,7 @@ import { runtimeOf } from '../runtime/registry.js';
 import type { Runtime, View } from '../runtime/runtime.js';
 import { peekView, Tensor, viewOf } from '../tensor.js';
 import { call, inputViews } from './call.js';
-import type { Operation } from './operation.js';
+import { misplaced, type Operation } from './operation.js';
 import { snapshot } from './plan-cache.js';
 import { prepare, type Prepared } from './prepared.js';
 import { findFastest } from './tune.js';
@@ -198,7 +198,7 @@ function checkCompatible(
 function layoutOf(runtime: Runtime, operation: Operation, name: string, operand: unknown): Layout {
   const context = `${operation.contract.name}: ${name}`;
   const view = peekView(operand)?.check(operation.contract.name, name);
-  if (view && view.runtime !== runtime) throw operation.misplaced(name, view, runtime);
+  if (view && view.runtime !== runtime) throw misplaced(operation.contract.name, name, view, runtime);
   if (view) return view.layout;
   if (typeof operand !== 'object' || operand === null || !('shape' in operand)) {
     throw invalidArgument(context, `expected a tensor or { shape, dtype }, got ${show(operand)}`);

@@ -4,7 +4,7 @@ import { isIntegral, partsOf, show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 
-const NAMED = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh'] as const;
+const NAMED = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', 'hardswish', 'hardsigmoid'] as const;
 
 export type Activation = (typeof NAMED)[number] | { readonly leakyRelu: number };
 

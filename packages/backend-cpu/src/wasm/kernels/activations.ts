@@ -91,6 +91,10 @@ export function activate(k: Builder, lanes: FloatLanes, name: Epilogue['activati
       return max(x, 0);
     case 'relu6':
       return min(max(x, 0), 6);
+    case 'hardsigmoid':
+      return div(min(max(add(x, 3), 0), 6), 6);
+    case 'hardswish':
+      return mul(x, activate(k, lanes, 'hardsigmoid', x, slope));
     case 'leaky_relu':
       return ifNegative(lanes, x, mul(slope, x), x);
     case 'gelu':

@@ -1,0 +1,3 @@
+export { attention, planAttention } from './attention.js';
+export type { AttentionOperands, AttentionOptions, AttentionProblem } from './attention.js';
+export { rope } from './rope.js';
