@@ -6,6 +6,7 @@ const FLOATS: DType[] = ['float32', 'float16', 'bfloat16'];
 const WITHOUT_DOUBLES = dtypes.filter((dtype) => dtype !== 'float64' && dtype !== 'complex128');
 
 export const PROFILE = {
+  revision: 'latest',
   effort: 'smoke',
   strictIeee: false,
   dtypes: {

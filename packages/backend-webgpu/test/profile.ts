@@ -7,6 +7,7 @@ const floats: DType[] = ['float32', 'float16', 'bfloat16'];
 const withoutDoubles = dtypes.filter((dtype) => dtype !== 'float64' && dtype !== 'complex128');
 
 export const profile: Profile = {
+  revision: 'latest',
   dtypes: {
     matmul: [...floats, 'float8_e4m3fn', 'float8_e5m2', 'int8', 'uint8', 'int32', 'uint32'],
     conv: floats,

@@ -13,6 +13,7 @@ import ml_dtypes
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch.nn.attention.bias import causal_lower_right
 
 rng = np.random.default_rng(0)
 vectors = []
@@ -139,8 +140,102 @@ def casts():
         record(f"cast to {name}", "cast", [x], x.astype(dtype), dtype=name)
 
 
+def rounded(function, *arrays, **options):
+    """In float64, and then rounded once."""
+    return pytorch(function, *(array.astype(np.float64) for array in arrays), **options).astype(np.float32)
+
+
+def elementwise():
+    a, b = whole(2, 3), whole(3, low=1)
+    for name in ["sub", "mul", "div", "maximum", "minimum"]:
+        record(name, name, [a, b], rounded(getattr(torch, name), a, b), 3 * (name == "div"))
+    record("add a number", "add", [a], pytorch(lambda t: t + 2.5, a), b=2.5)
+    half = whole(4, dtype=np.float16, low=100, high=999)
+    record("mul keeps a number wide", "mul", [half], pytorch(lambda t: t * 1.0004, half), b=1.0004)
+    wide = np.array([2**31 - 1, -(2**31), 65537], np.int32)
+    record("mul wraps in int32", "mul", [wide, wide], pytorch(torch.mul, wide, wide))
+    x = np.array([0.01, 0.3, 2.5, 7], np.float32)
+    for name, ulp in dict(exp=32, log=8, sqrt=8).items():
+        record(name, name, [x], rounded(getattr(torch, name), x), ulp)
+    record("abs", "abs", [a], pytorch(torch.abs, a))
+    x = np.array([[-4], [-1.5], [0.25], [2], [3.5]], np.float32)
+    for name in ["hardswish", "hardsigmoid"]:
+        expected = rounded(getattr(F, name), x)
+        record(f"activate by {name}", "activate", [x], expected, 8, activation=name)
+        record(name, "matmul", [x, np.ones((1, 1), np.float32)], expected, 8, activation=name)
+
+
+def reductions():
+    x = whole(2, 3, 4)
+    record("sum", "sum", [x], pytorch(torch.sum, x, dim=[0, 2], keepdim=True), axis=[0, 2], keepDims=True)
+    record("mean", "mean", [x], rounded(torch.mean, x, dim=1), 4, axis=1)
+    record("max", "max", [x], pytorch(torch.amax, x, dim=-1), axis=-1)
+    record("min", "min", [x], pytorch(torch.amin, x, dim=0), axis=0)
+    record("argmax", "argmax", [x], pytorch(torch.argmax, x, dim=1).astype(np.int32), axis=1)
+    x = whole(2, 9, low=0, high=3)
+    order = pytorch(torch.argsort, x, descending=True, stable=True)
+    record("topK", "topK", [x], order[:, :5].astype(np.int32), k=5)
+
+
+def normalisations():
+    x = whole(3, 4)
+    x[1, 2] = -np.inf
+    record("softmax", "softmax", [x], rounded(torch.softmax, x, dim=0), 64, axis=0)
+    # The bias keeps the results from zero, where a unit in the last place is too strict a measure.
+    x, weight, bias = whole(2, 5) / 256, whole(5, low=1, high=3), whole(5, low=6, high=9)
+    expected = rounded(lambda t, w, b: F.layer_norm(t, [5], w, b), x, weight, bias)
+    record("layerNorm", "layerNorm", [x], expected, 32, weight=weight, bias=bias)
+    record("rmsNorm", "rmsNorm", [x], rounded(lambda t, w: F.rms_norm(t, [5], w, 1e-6), x, weight), 32, weight=weight)
+
+
+def moves():
+    table, indices = whole(4, 3), whole(2, 2, dtype=np.int32, low=0, high=4)
+    record("gather", "gather", [table, indices], pytorch(F.embedding, indices, table))
+    parts = [whole(2, extent, 2) for extent in (1, 3)]
+    record("concat", "concat", parts, pytorch(lambda *all: torch.cat(all, 1), *parts), axis=1)
+
+
+def pools():
+    x, shared = whole(1, 1, 5, 6, low=-9, high=0), dict(stride=2, padding=1)
+    expected = pytorch(F.max_pool2d, x, kernel_size=[2, 3], dilation=[2, 1], ceil_mode=True, **shared)
+    record("maxPool2d", "maxPool2d", [x], expected, kernel=[2, 3], dilation=[2, 1], ceilMode=True, **shared)
+    for counts in [True, False]:
+        expected = rounded(F.avg_pool2d, x, kernel_size=[2, 3], ceil_mode=True, count_include_pad=counts, **shared)
+        name = f"avgPool2d {'with' if counts else 'without'} its padding"
+        record(name, "avgPool2d", [x], expected, 4, kernel=[2, 3], ceilMode=True, countPadding=counts, **shared)
+    x = whole(1, 2, 7)
+    record("avgPool1d", "avgPool1d", [x], rounded(F.avg_pool1d, x, kernel_size=3, ceil_mode=True), 4, kernel=3, ceilMode=True)
+    x = whole(1, 2, 2, 3, 4)
+    expected = np.moveaxis(pytorch(F.max_pool3d, x, kernel_size=2), 1, -1)
+    record("maxPool3d channels-last", "maxPool3d", [np.moveaxis(x, 1, -1)], expected, kernel=2, layout="channels-last")
+
+
+def attentions():
+    q, k, v = whole(4, 2, 3) / 2, whole(2, 3, 3) / 2, whole(2, 3, 2, low=1)
+    attend = lambda **options: rounded(F.scaled_dot_product_attention, q, k, v, enable_gqa=True, **options)
+    record("attention, causal", "attention", [q, k, v], attend(attn_mask=causal_lower_right(2, 3)), 128, causal=True)
+    mask = np.array([[True, False, True], [False, False, False]])
+    record("attention, masked", "attention", [q, k, v], attend(attn_mask=torch.from_numpy(mask)), 128, mask=mask)
+    mask = whole(4, 1, 3) / 2
+    expected = attend(attn_mask=torch.from_numpy(mask).double(), scale=0.25)
+    record("attention, biased", "attention", [q, k, v], expected, 128, mask=mask, scale=0.25)
+
+    # PyTorch has no rope of its own, but turning a pair is a product of complex numbers.
+    x, cos, sin = whole(2, 3, 5), whole(3, 2) / 4, whole(3, 2) / 4
+    for interleaved, (first, second) in {False: ([0, 1], [2, 3]), True: ([0, 2], [1, 3])}.items():
+        turned = pytorch(lambda a, b, c, s: torch.complex(a, b) * torch.complex(c, s), x[..., first], x[..., second], cos, sin)
+        expected = x.copy()
+        expected[..., first], expected[..., second] = turned.real, turned.imag
+        record(f"rope{', interleaved' * interleaved}", "rope", [x, cos, sin], expected, interleaved=interleaved)
+
+
 for make in [matmuls, activations, convolutions, gradients, folds, casts]:
     make()
+first_revision = len(vectors)
+for make in [elementwise, reductions, normalisations, moves, pools, attentions]:
+    make()
+for vector in vectors[first_revision:]:
+    vector["revision"] = 2
 
 lines = "".join(f"  {json.dumps(vector, separators=(',', ':'))},\n" for vector in vectors)
 (Path(__file__).parent.parent / "src/fixtures/vectors.ts").write_text(

@@ -28,8 +28,11 @@ export interface Vector {
   readonly args: readonly VectorTensor[];
   /** Some may be tensors, as `bias` is. */
   readonly options: Readonly<Record<string, unknown>>;
+  /** Of `topK`, the indices. */
   readonly expected: VectorTensor;
   readonly ulp: number;
+  /** The revision of the contract that it needs; 1 by default. */
+  readonly revision?: number;
 }
 
 const VIEW_METHODS = [
@@ -94,7 +97,7 @@ async function checkVector(device: Device, vector: Vector): Promise<void> {
     isVectorTensor(value as VectorTensor) ? upload(device, value as VectorTensor) : value,
   ]);
   const inputs = args.map((argument) => upload(device, argument));
-  const given = { ...nameOperands(record, inputs), ...Object.fromEntries(options) };
+  const given = { ...nameOperands(record.parameters, inputs), ...Object.fromEntries(options) };
   const run = async (extra: object): Promise<void> =>
     expectVector([await callOperation(record, { ...given, ...extra })].flat().at(-1) as Tensor, vector);
   if (!record.plan) return run({});
@@ -110,11 +113,13 @@ async function checkVector(device: Device, vector: Vector): Promise<void> {
   }
 }
 
-export function casesOfVectors(vectors: readonly Vector[], { dtypes }: FullProfile): ConformanceCase[] {
+export function casesOfVectors(vectors: readonly Vector[], { dtypes, revision }: FullProfile): ConformanceCase[] {
   const isSupported = (vector: Vector): boolean => {
     const supported = dtypes[operationOf(vector)];
     return (
-      supported.includes(vector.args[0].dtype) && (vector.op !== 'cast' || supported.includes(vector.expected.dtype))
+      (vector.revision ?? 1) <= revision &&
+      supported.includes(vector.args[0].dtype) &&
+      (vector.op !== 'cast' || supported.includes(vector.expected.dtype))
     );
   };
   return vectors

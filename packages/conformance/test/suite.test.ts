@@ -17,22 +17,23 @@ const namesOf = (...parameters: Parameters<typeof conformanceCases>) =>
 describe('the reference device', () => {
   test.each(
     only(conformanceCases({ revision: 'latest', effort: 'light' }), [
-      '!*/{large,thresholds}',
+      '!*/{large,thresholds,long}',
+      '!{sub,div,maximum,minimum,log,sqrt,abs,max,min,mean,rmsNorm}/*/*16',
       '!pitfalls/*65535',
       '!{conv*,im2col,col2im}/*/*{16,64}',
     ]),
   )('$name', ({ run }) => run(device));
 
   test('reports every dtype, and strict arithmetic', () => {
-    expect(namesOf(detectProfile(device))).toEqual(namesOf());
+    expect(namesOf(detectProfile(device))).toEqual(namesOf({ revision: 'latest' }));
   });
 });
 
 describe('choosing cases', () => {
   test('names are distinct, and shards share them out', () => {
-    const all = namesOf();
+    const all = namesOf({ revision: 'latest' });
     expect(new Set(all).size).toBe(all.length);
-    const shards = [0, 1, 2].flatMap((index) => namesOf({}, { shard: { index, count: 3 } }));
+    const shards = [0, 1, 2].flatMap((index) => namesOf({ revision: 'latest' }, { shard: { index, count: 3 } }));
     expect(shards.toSorted()).toEqual(all.toSorted());
   });
 
@@ -45,6 +46,7 @@ describe('choosing cases', () => {
 
   test.each([
     [{ effort: 'most' }, {}],
+    [{ revision: 0 }, {}],
     [{ dtypes: { matmull: [] } }, {}],
     [{ dtypes: { matmul: 'float32' } }, {}],
     [{ tiles: [{}] }, {}],

@@ -18,6 +18,6 @@ export function useDevice(options?: CpuOptions): () => CpuDevice {
 
 /** `patterns` are those of `only`. */
 export function testConformance(device: () => CpuDevice, effort: Effort, patterns: string[] = []) {
-  const cases = conformanceCases({ effort, tiles: [tileConfigs.cpuAvx, tileConfigs.cpuNeon] });
+  const cases = conformanceCases({ revision: 'latest', effort, tiles: [tileConfigs.cpuAvx, tileConfigs.cpuNeon] });
   for (const { name, run } of only(cases, patterns)) test(name, () => run(device()));
 }

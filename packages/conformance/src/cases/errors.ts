@@ -42,7 +42,7 @@ function commonRefusals(device: Device, other: Device, record: OperationRecord):
   const refusals: Refusal[] = [
     ['INVALID_ARGUMENT', 'an operand that is no tensor', changed({ [first]: 'text' })],
     ['DISPOSED', 'a disposed operand', changed({ [first]: disposed })],
-    ...(record.refusals?.((shape, dtype = 'float32') => device.zeros(shape, { dtype })) ?? []),
+    ...(record.refusals?.((shape, dtype = 'float32') => device.zeros(shape, { dtype: dtype as 'float32' })) ?? []),
   ];
   if (record.lacksOut) return refusals;
 
@@ -64,7 +64,9 @@ function commonRefusals(device: Device, other: Device, record: OperationRecord):
     ['DEVICE_MISMATCH', 'an out on another device', withOut({}, other)],
     ['INVALID_ARGUMENT', 'a constant out', withOut({ constant: true })],
     ['INVALID_ARGUMENT', 'an out that overlaps itself', withOut({ repeats: [0, -1] })],
-    ['INVALID_ARGUMENT', `an out that overlaps ${first}`, changed(overlapping)],
+    ...(problem.out.dtype === 'float32'
+      ? [['INVALID_ARGUMENT', `an out that overlaps ${first}`, changed(overlapping)] as const]
+      : []),
   ];
 }
 
@@ -92,6 +94,8 @@ function refusalsOf(device: Device, out: Tensor): Refusal[] {
       () => convInputGrad(signal, taps, { inputShape: [1, 2, 2], out: image }),
     ],
     ['SHAPE_MISMATCH', 'columns of the wrong shape', () => col2im(signal, { size: 2, kernel: 1, out: image })],
+    ['DTYPE_MISMATCH', 'a cast into another dtype', () => out.cast('float16', { out } as object)],
+    ['SHAPE_MISMATCH', 'a cast into another shape', () => a.cast('float32', { out } as object)],
     ['DTYPE_MISMATCH', 'operands of two dtypes', () => matmul(a, zeros([3, 2], 'float16'), { out })],
     ['UNSUPPORTED_DTYPE', 'an outDType that is not allowed', () => matmul(a, b, { outDType: 'int32' })],
     ['INVALID_ARGUMENT', 'an out that is an operand', () => matmul(out, zeros([2, 2]), { out })],

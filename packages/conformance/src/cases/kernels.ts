@@ -155,8 +155,10 @@ export function kernelCases(profile: FullProfile, record: OperationRecord): Name
   const allFrom = operation === 'matmul' || operation === 'conv' ? 'standard' : 'thorough';
   const searched = isAtLeast(profile, 'light') ? dtypesFrom(profile, operation, allFrom) : [];
   return [
-    ...each(`${operation}/edges`, dtypesFrom(profile, operation, record.plan ? 'smoke' : 'light'), (context, dtype) =>
-      checkEdges(context, record, dtype),
+    ...each(
+      `${operation}/edges`,
+      dtypesFrom(profile, operation, record.isSibling ? 'light' : 'smoke'),
+      (context, dtype) => checkEdges(context, record, dtype),
     ),
     ...each(`${operation}/thresholds`, searched, (context, dtype) => checkThresholds(context, record, dtype)),
     ...each(`${operation}/large`, searched, (context, dtype) => checkLarge(context, record, dtype)),

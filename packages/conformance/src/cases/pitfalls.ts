@@ -2,7 +2,7 @@
 import { col2im, conv1d, conv3d, convTranspose1d } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import { matmul, planMatmul } from '@warpweft/gemm';
-import type { Device, Tensor } from '@warpweft/tensor';
+import type { Device, Plan, Tensor } from '@warpweft/tensor';
 
 import { convolutions } from '../operations/conv.js';
 import type { OperationName } from '../operations/index.js';
@@ -12,12 +12,18 @@ import { expectBytes, expectEqual, expectError, expectValues } from '../harness/
 import type { Check, Context, NamedCheck } from '../harness/case.js';
 import { checkProblem } from '../harness/check-problem.js';
 import { byEffort, isAtLeast, type Effort, type FullProfile } from '../harness/effort.js';
-import { sizeOf, type Shape } from '../reference/host-array.js';
+import type { Bounds } from '../harness/bounds.js';
+import { planProblem } from '../harness/planning.js';
+import type { Fill } from '../harness/problem.js';
+import type { Callable } from '../harness/record.js';
+import { sizeOf, type HostValues, type Shape } from '../reference/host-array.js';
+import { mapped } from './special-values.js';
 
 interface Pitfall {
   readonly name: string;
   readonly needs: readonly [OperationName, DType];
   readonly effort?: Effort;
+  readonly revision?: number;
   readonly check: Check;
 }
 
@@ -133,7 +139,49 @@ function longKernels({ profile }: Context): 'chosen' | 'every' {
 
 const longSignal = { batch: 1, inputs: 1, outputs: 1, size: [70000], kernel: [3] };
 
+/** Outputs whose windows lack the outlier keep the bounds that they have without it. The rest get no verdict here. */
+async function checkOutlier(context: Context, outlier: number, others: number): Promise<void> {
+  const [size, row, column] = [16, 6, 9];
+  const image = (cell: number): Fill =>
+    mapped((value, index) => (index === row * size + column ? cell : others * Math.abs(value)));
+  const reference: Callable['reference'] = (arrays, problem, profile) => {
+    const clean = convolutions.conv.reference(
+      { ...arrays, input: image(0)(arrays.input, context.random) },
+      problem,
+      profile,
+    );
+    const isSpared = (index: number): boolean =>
+      Math.abs((Math.floor(index / size) % size) - row) > 1 || Math.abs((index % size) - column) > 1;
+    const open = (ends: HostValues, end: number): Float64Array =>
+      (ends as Float64Array).map((own, index) => (isSpared(index) ? own : end));
+    return (plan) => {
+      const bounds = (clean as (plan: Plan) => Bounds)(plan);
+      return { ...bounds, lower: open(bounds.lower, -Infinity), upper: open(bounds.upper, Infinity) };
+    };
+  };
+  const layer = { batch: 1, inputs: 32, outputs: 32, size: [size, size], kernel: [3, 3], padding: 1 };
+  const inputs = [{ fill: image(outlier) }, { constant: true }];
+  const problem = convProblem({ ...convolutions.conv, reference }, 'float32', layer, { inputs });
+  const { candidates, sku } = planProblem(context.device, problem);
+  await checkProblem(
+    context,
+    problem,
+    candidates.filter((name) => name === sku.name || name.includes('winograd')),
+  );
+}
+
 const convPitfalls: readonly Pitfall[] = [
+  {
+    name: 'an-outlier-stays-in-its-windows',
+    needs: ['conv', 'float32'],
+    effort: 'light',
+    revision: 2,
+    async check(context) {
+      await checkOutlier(context, -1e20, 1);
+      await checkOutlier(context, 1e8, 1);
+      await checkOutlier(context, 1e10, 0);
+    },
+  },
   {
     name: 'same-with-a-stride',
     needs: ['conv', 'float32'],
@@ -227,8 +275,8 @@ const castPitfalls: readonly Pitfall[] = [
 export function pitfallCases(profile: FullProfile): NamedCheck[] {
   return [...matmulPitfalls, ...convPitfalls, ...castPitfalls]
     .filter(
-      ({ needs: [operation, dtype], effort = 'smoke' }) =>
-        profile.dtypes[operation].includes(dtype) && isAtLeast(profile, effort),
+      ({ needs: [operation, dtype], effort = 'smoke', revision = 1 }) =>
+        profile.dtypes[operation].includes(dtype) && isAtLeast(profile, effort) && revision <= profile.revision,
     )
     .map(({ name, check }) => [`pitfalls/${name}`, check]);
 }

@@ -47,17 +47,19 @@ async function checkKernelReuse(context: Context, problem: Problem, sku: string,
   for (let round = 0; round < 2; round++) {
     const expectations = [0, 1].map(() => new Expectation(context, problem));
     const [views, stacks] = uploadStacked(context, problem, expectations);
-    const describe = { ...nameOperands(problem.operation, views[0]), ...problem.settings };
+    const describe = { ...nameOperands(Object.keys(problem.inputs), views[0]), ...problem.settings };
     const plan = planOperation(problem.operation, context.device, { ...describe, sku });
     await plan.ready();
-    const [first, second, again] = [0, 1, 0].map((index) => plan.run(nameOperands(problem.operation, views[index])));
+    const [first, second, again] = [0, 1, 0].map((index) =>
+      plan.run(nameOperands(Object.keys(problem.inputs), views[index])),
+    );
     expectWithin(await readArray(first), expectations[0].boundsFor(plan));
     expectWithin(await readArray(second), expectations[1].boundsFor(plan));
     expectBytes(await again.readBytes(), await first.readBytes(), 'a second run');
     if (!constant) {
       views[1].forEach((view, index) => view.copy({ out: views[0][index] }));
       expectWithin(
-        await readArray(plan.run(nameOperands(problem.operation, views[0]))),
+        await readArray(plan.run(nameOperands(Object.keys(problem.inputs), views[0]))),
         expectations[1].boundsFor(plan),
       );
     }
@@ -102,12 +104,15 @@ async function checkTune(context: Context, { probes: [probe] }: OperationRecord)
   const expectation = new Expectation(context, problem);
   const [[inputs]] = uploadStacked(context, problem, [expectation]);
   const plan = planOperation(problem.operation, context.device, {
-    ...nameOperands(problem.operation, inputs),
+    ...nameOperands(Object.keys(problem.inputs), inputs),
     ...problem.settings,
   });
   const tuned = await plan.tune();
   expectTrue(plan.candidates.includes(tuned.sku.name), 'tuning gives a candidate');
-  expectWithin(await readArray(tuned.run(nameOperands(problem.operation, inputs))), expectation.boundsFor(tuned));
+  expectWithin(
+    await readArray(tuned.run(nameOperands(Object.keys(problem.inputs), inputs))),
+    expectation.boundsFor(tuned),
+  );
 }
 
 export function reuseCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {

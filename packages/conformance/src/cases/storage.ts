@@ -1,7 +1,7 @@
 // Storing values, the order in which calls take effect, and the rules of memory.
 import { byteWidth, decode, dtypes } from '@warpweft/dtype';
 import { matmul } from '@warpweft/gemm';
-import { add } from '@warpweft/tensor';
+import { add, type Tensor } from '@warpweft/tensor';
 
 import { referenceDevice } from '../device/reference-device.js';
 import { expectBytes, expectEqual, expectError, expectTrue, expectValues, isAccepted } from '../harness/assertions.js';
@@ -169,6 +169,19 @@ const memory: Record<string, Check> = {
     expectEqual(live() - start, 0, 'what is held in the end');
     expectTrue(device.memory().pooledBytes >= 0, 'the pool is counted');
     expectEqual([...(await values)], new Array<number>(10).fill(0), 'the row that the scope returned');
+  },
+
+  async 'kept-past-scopes'({ device }) {
+    const start = device.memory().liveBytes;
+    const kept: Tensor[] = [];
+    device.scope(() => {
+      const x = device.tensor([1, 2, 3]);
+      device.scope(() => void kept.push(device.keep(add(x, x)), add(x, x)));
+    });
+    expectEqual(device.memory().liveBytes - start, 12, 'what is held after both scopes');
+    await expectValues(kept[0], [2, 4, 6], 'the kept tensor');
+    await expectError('DISPOSED', 'reading the tensor that was not kept', () => kept[1].read());
+    kept[0].dispose();
   },
 
   async 'disposed-tensors'({ device }) {

@@ -3,7 +3,7 @@ import type { DType } from '@warpweft/dtype';
 import { partsOf } from '@warpweft/dtype/internal';
 
 import { VariationChecker, type Coverage } from '../harness/search.js';
-import type { OperationRecord } from '../harness/record.js';
+import { hasEpilogue, type OperationRecord } from '../harness/record.js';
 import { each, inFloat32, type Context, type NamedCheck } from '../harness/case.js';
 import { ARRANGEMENTS, type Arrangement } from '../harness/placement.js';
 import { checkProblem } from '../harness/check-problem.js';
@@ -40,11 +40,11 @@ const SYSTEMATIC: readonly Variation[] = /* @__PURE__ */ ARRANGEMENTS.filter((na
   ],
 );
 
-/** Every choice of which of the five operands are conjugated. */
-function conjugations(): Variation[] {
-  return Array.from({ length: 32 }, (_, bits): Variation => {
-    const [a, b, bias, addend, out] = [1, 2, 4, 8, 16].map((bit) => ({ conjugate: (bits & bit) !== 0 }));
-    return { inputs: [a, { ...b, constant: bits % 3 === 0 }], bias, addend, out };
+/** Every choice of which of the operands are conjugated. */
+function conjugations(record: OperationRecord): Variation[] {
+  return Array.from({ length: hasEpilogue(record) ? 32 : 8 }, (_, bits): Variation => {
+    const [a, b, out, bias, addend] = [1, 2, 4, 8, 16].map((bit) => ({ conjugate: (bits & bit) !== 0 }));
+    return { inputs: [a, { ...b, constant: bits % 3 === 0 }], out, ...(hasEpilogue(record) && { bias, addend }) };
   });
 }
 
@@ -65,7 +65,7 @@ async function checkViews(context: Context, record: OperationRecord, dtype: DTyp
   if (!isAtLeast(profile, 'standard')) return;
   const isDeep = isAtLeast(profile, 'thorough');
   for (const variation of isMain || isDeep ? SYSTEMATIC : []) await checker.check(variation, 'every');
-  for (const variation of partsOf(dtype) === 2 ? conjugations() : [])
+  for (const variation of partsOf(dtype) === 2 ? conjugations(record) : [])
     await checker.check(variation, isDeep ? 'every' : 'some');
 }
 

@@ -1,23 +1,18 @@
 // Each descriptor, run by the reference.
 import type { ConvDescriptor, FoldDescriptor } from '@warpweft/conv';
 import type { Epilogue, MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
-import type { AddDescriptor, CopyDescriptor } from '@warpweft/tensor/backend';
+import type { CopyDescriptor } from '@warpweft/tensor/backend';
 
 import type { Contraction } from '../reference/contraction.js';
 import { conv, convTranspose, convWeightGrad } from '../reference/conv.js';
-import { add, cast } from '../reference/elementwise.js';
+import { cast } from '../reference/elementwise.js';
 import { sequentialResult } from '../reference/epilogue.js';
 import { col2im, im2col } from '../reference/fold.js';
 import { matmul } from '../reference/matmul.js';
 import { extentsOf } from '../reference/window.js';
-import { load, loadBytes, store, storeBytes, type HostBinding, type Strided } from './operands.js';
-
-export type KnownDescriptor = CopyDescriptor | AddDescriptor | MatmulDescriptor | ConvDescriptor | FoldDescriptor;
-
-interface Launch {
-  readonly inputs: readonly (HostBinding | undefined)[];
-  readonly out: HostBinding;
-}
+import { runAttention, runGather, runPool, runTopK } from './between.js';
+import { activationOf, load, loadBytes, store, storeBytes, type Launch, type Strided } from './operands.js';
+import { runRows } from './rows.js';
 
 function runCopy({ shape, source, out: result }: CopyDescriptor, { inputs, out }: Launch): void {
   const keepsBits = source.dtype === result.dtype && !source.conjugate;
@@ -25,23 +20,19 @@ function runCopy({ shape, source, out: result }: CopyDescriptor, { inputs, out }
   else store(out, result, cast(load(inputs[0], source, shape), result.dtype));
 }
 
-function runAdd({ shape, a, b, out: result }: AddDescriptor, { inputs, out }: Launch): void {
-  store(out, result, add(load(inputs[0], a, shape), load(inputs[1], b, shape)));
-}
-
 function finish(
   contraction: Contraction,
   { epilogue, addend, result }: { epilogue: Epilogue; addend?: Strided; result: Strided },
-  { inputs, out }: Launch,
+  { inputs, out, scalars: [alpha, beta] }: Launch,
 ): void {
   const { shape, biasAxis } = contraction;
-  const { alpha, beta, bias, activation, slope } = epilogue;
+  const { bias } = epilogue;
   const values = sequentialResult(contraction, {
     alpha,
     beta,
     addend: addend && load(inputs[2], addend, shape),
     bias: bias && load(inputs[3], { ...bias, strides: [bias.stride] }, [shape[biasAxis]]),
-    activation: activation === 'leaky_relu' ? { leakyRelu: slope } : activation === 'none' ? undefined : activation,
+    activation: activationOf(epilogue),
     outDType: result.dtype,
   });
   store(out, result, values);
@@ -91,23 +82,19 @@ function runFold(
   store(out, image, col2im(load(inputs[0], columns, columnsShape), axes, old));
 }
 
-/** Undefined for an operation that the reference does not know. */
-export function runnerOf(descriptor: KnownDescriptor): ((launch: Launch) => void) | undefined {
-  switch (descriptor.op) {
-    case 'copy':
-      return (launch) => runCopy(descriptor, launch);
-    case 'add':
-      return (launch) => runAdd(descriptor, launch);
-    case 'matmul':
-      return (launch) => runMatmul(descriptor, launch);
-    case 'conv':
-    case 'convTranspose':
-    case 'convWeightGrad':
-      return (launch) => runConv(descriptor, launch);
-    case 'im2col':
-    case 'col2im':
-      return (launch) => runFold(descriptor, launch);
-    default:
-      return undefined;
-  }
-}
+export const runners: Readonly<Partial<Record<string, (descriptor: never, launch: Launch) => void>>> = {
+  copy: runCopy,
+  add: runRows,
+  rows: runRows,
+  matmul: runMatmul,
+  conv: runConv,
+  convTranspose: runConv,
+  convWeightGrad: runConv,
+  im2col: runFold,
+  col2im: runFold,
+  gather: runGather,
+  topK: runTopK,
+  maxPool: runPool,
+  avgPool: runPool,
+  attention: runAttention,
+};

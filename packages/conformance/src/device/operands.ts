@@ -1,11 +1,23 @@
 // Between a descriptor's strided operands and the reference's dense arrays.
 import { byteWidth, WarpweftError, type DType } from '@warpweft/dtype';
+import type { Activation, Epilogue } from '@warpweft/gemm';
 import type { Binding } from '@warpweft/tensor/backend';
 
 import { gatherElements, scatterElements } from '../reference/elements.js';
 import { conjugate, fromBytes, offsetsOf, toBytes, type HostArray, type Shape } from '../reference/host-array.js';
 
 export type HostBinding = Binding<Uint8Array>;
+
+export interface Launch {
+  readonly inputs: readonly (HostBinding | undefined)[];
+  readonly out: HostBinding;
+  readonly outputs: readonly HostBinding[];
+  readonly scalars: readonly number[];
+}
+
+export function activationOf({ activation, slope }: Pick<Epilogue, 'activation' | 'slope'>): Activation | undefined {
+  return activation === 'leaky_relu' ? { leakyRelu: slope } : activation === 'none' ? undefined : activation;
+}
 
 export interface Strided {
   readonly dtype: DType;

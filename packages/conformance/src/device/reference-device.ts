@@ -4,13 +4,13 @@ import { allocateHost, show } from '@warpweft/dtype/internal';
 import type { Device } from '@warpweft/tensor';
 import { createDevice, type Backend, type Descriptor, type Kernel } from '@warpweft/tensor/backend';
 
-import { runnerOf, type KnownDescriptor } from './kernels.js';
+import { runners } from './kernels.js';
 
 /** Stands in memory that nobody has written, where it reads as NaN. */
 const UNWRITTEN = 0xff;
 
 function plan(descriptor: Descriptor): Kernel<Uint8Array> {
-  const run = runnerOf(descriptor as KnownDescriptor);
+  const run = runners[descriptor.op];
   if (!run) throw new WarpweftError('INVALID_ARGUMENT', `reference: there is no operation ${show(descriptor.op)}`);
   const name = `${descriptor.op}_reference`;
   return {
@@ -20,7 +20,9 @@ function plan(descriptor: Descriptor): Kernel<Uint8Array> {
     exactFma: true,
     workspaceBytes: 0,
     candidates: [name],
-    run: (inputs, out) => run({ inputs, out }),
+    takesScalars: true,
+    run: (inputs, out, extra) =>
+      run(descriptor as never, { inputs, out, outputs: extra?.outputs ?? [], scalars: extra?.scalars ?? [] }),
   };
 }
 

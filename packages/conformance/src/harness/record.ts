@@ -65,6 +65,8 @@ export interface OperationRecord extends Callable {
   readonly emptyAxes: readonly Axis[];
   /** Changes that a cached kernel gets as arguments. */
   readonly scalars?: readonly Variation[];
+  /** Set where its kernels are much like another operation's, so that a smoke test need only touch them. */
+  readonly isSibling?: boolean;
   /** Its kinds of case. */
   readonly cases: readonly CasesOf[];
   /** Where a kernel with this tile is likely to go wrong. */
@@ -75,7 +77,8 @@ export interface OperationRecord extends Callable {
   randomOptions?(random: Random, problem: Problem, profile: FullProfile): Variation;
   /** Beside those that every operation gets. */
   specialValues?(profile: FullProfile, dtype: DType): Variation[];
-  refusals?(zeros: (shape: Shape, dtype?: DType) => Tensor): Refusal[];
+  /** The tensors are typed as `float32` whatever they are, so that wrong calls compile. */
+  refusals?(zeros: (shape: Shape, dtype?: DType) => Tensor<'float32'>): Refusal[];
 }
 
 /** Then it also takes `outDType` and `accumulation`. */
@@ -95,7 +98,6 @@ export function planOperation({ name, plan }: Callable, device: Device, given: o
   return plan(device, given as never);
 }
 
-/** The required operands, by name. */
-export function nameOperands({ parameters }: Callable, inputs: readonly Tensor[]): Record<string, Tensor> {
-  return Object.fromEntries(inputs.map((input, index) => [parameters[index], input]));
+export function nameOperands(names: readonly string[], inputs: readonly Tensor[]): Record<string, Tensor> {
+  return Object.fromEntries(inputs.map((input, index) => [names[index], input]));
 }

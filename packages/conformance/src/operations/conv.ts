@@ -1,7 +1,6 @@
 // Convolution, its transpose, its gradients, im2col and col2im.
 import * as functions from '@warpweft/conv';
 import type { ChannelLayout, WindowAxis } from '@warpweft/conv';
-import type { DType } from '@warpweft/dtype';
 import type { Tensor } from '@warpweft/tensor';
 
 import { COMMON_CASES } from '../cases/index.js';
@@ -18,8 +17,7 @@ import { winogradErrors } from '../reference/winograd.js';
 import { adjointCases, geometryCases } from './conv-geometry.js';
 import { layerProblems, type ConvName } from './layers.js';
 import { expectedOfProduct, product, type Product } from './product.js';
-
-export const FLOATS: readonly DType[] = ['float64', 'float32', 'float16', 'bfloat16'];
+import { FLOATS } from './rows.js';
 
 type Arrays = Readonly<Record<string, HostArray>>;
 

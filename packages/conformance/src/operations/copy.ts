@@ -12,13 +12,15 @@ import { byEffort, isAtLeast, type FullProfile } from '../harness/effort.js';
 import { ARRANGEMENTS, type Arrangement, type ViewTraits } from '../harness/placement.js';
 import { vary, type Problem } from '../harness/problem.js';
 import { randomArray } from '../harness/random.js';
-import type { Callable, OperationRecord } from '../harness/record.js';
+import type { Callable } from '../harness/record.js';
 import { gatherElements } from '../reference/elements.js';
 import * as reference from '../reference/elementwise.js';
 import { offsetsOf, type HostArray, type Shape } from '../reference/host-array.js';
 import { castValues } from './cast-values.js';
-import { ROWS, SHAPES } from './rows.js';
+import { define, type Call } from './rows.js';
 
+// prettier-ignore
+const SHAPES: readonly Shape[] = [[3, 5, 7], [], [67], [0, 3], [33, 35], [2, 1, 2, 3, 2, 2, 1, 3], [2, 3, 4, 17], [1]];
 export const LARGE: Shape = [3, 201, 223];
 
 export function shapesFor(profile: FullProfile, dtype: DType): Shape[] {
@@ -29,9 +31,18 @@ export function shapesFor(profile: FullProfile, dtype: DType): Shape[] {
   ];
 }
 
-function problemOf(operation: Callable, dtype: DType, shape: Shape, target = dtype): Problem {
-  const settings = operation === cast ? { dtype: target } : {};
-  return { operation, dtype, inputs: { x: { dtype, shape } }, out: { dtype: target, shape }, settings, depth: 1 };
+function casting(dtype: DType, shape: Shape, target: DType): Call {
+  return { inputs: { x: { dtype, shape } }, out: { dtype: target, shape }, settings: { dtype: target } };
+}
+
+function problemOf(operation: Callable, dtype: DType, shape: Shape, target?: DType): Problem {
+  return {
+    operation,
+    dtype,
+    depth: 1,
+    ...casting(dtype, shape, target ?? dtype),
+    settings: target ? { dtype: target } : {},
+  };
 }
 
 const copy: Callable = {
@@ -83,9 +94,18 @@ async function checkCopies(context: Context, dtype: DType): Promise<void> {
   await checkCopyKeepsBits(context, dtype);
 }
 
-async function checkCast(context: Context, array: HostArray, target: DType, traits: ViewTraits): Promise<void> {
+async function checkCast(
+  context: Context,
+  array: HostArray,
+  target: DType,
+  traits: ViewTraits,
+  out?: ViewTraits,
+): Promise<void> {
   const { dtype, shape } = array;
-  const problem = vary(problemOf(cast, dtype, shape, target), { inputs: [{ ...traits, fill: () => array }] });
+  const problem = vary(problemOf({ ...cast, lacksOut: !out }, dtype, shape, target), {
+    inputs: [{ ...traits, fill: () => array }],
+    out,
+  });
   const check = (): Promise<void> => checkProblem(context, problem, 'chosen');
   if (partsOf(dtype) > partsOf(target)) return expectError('UNSUPPORTED_DTYPE', 'complex to real', check);
   const isRequired = target === dtype || [dtype, target].every((side) => context.profile.dtypes.cast.includes(side));
@@ -104,8 +124,9 @@ async function checkCasts(context: Context, dtype: DType): Promise<void> {
       arrangement: 'reversed',
       conjugate: true,
     });
-    await checkCast(context, edges, target, { arrangement: 'stepped' });
+    await checkCast(context, edges, target, { arrangement: 'stepped' }, randomView(random, target));
   }
+  if (dtype === 'float32') await checkCast(context, edges, 'float16', {}, { arrangement: 'offset' });
   if (isAtLeast(profile, 'standard') && byteWidth(dtype) === 2 && !isIntegral(dtype)) {
     await checkCast(context, castValues(random, dtype, { strictIeee, exhaustive: true }), 'float32', {
       arrangement: 'offset',
@@ -122,17 +143,13 @@ function copyCases(profile: FullProfile): NamedCheck[] {
 }
 
 /** Its dtypes are those that float32 is cast to. */
-export const cast: OperationRecord = {
-  ...ROWS,
+export const cast = define({
   name: 'cast',
+  revision: 1,
   dtypes,
   parameters: ['x', 'dtype'],
-  call: (x: Tensor, dtype: DType) => x.cast(dtype),
-  lacksOut: true,
+  call: (x: Tensor, dtype: DType, options: object) => x.cast(dtype, options),
   reference: ({ x }, { out }, { strictIeee }) => exactly(reference.cast(x, out.dtype), { signedZeros: strictIeee }),
-  probes: [
-    { sizes: { batch: 1, m: 3, n: 7, k: 1 }, problem: (dtype, { m, n }) => problemOf(cast, 'float32', [m, n], dtype) },
-  ],
-  random: (random, dtype, maxSize) => problemOf(cast, 'float32', [random.size(maxSize), random.size(maxSize)], dtype),
+  forms: [['smoke', (dtype, { m, n }) => casting('float32', [m, n], dtype)]],
   cases: [copyCases],
-};
+});

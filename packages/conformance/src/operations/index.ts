@@ -1,11 +1,34 @@
 // The table of operations. A new one is a file beside this, and a row here.
 import type { OperationRecord } from '../harness/record.js';
 import { arithmetic } from './arithmetic.js';
+import { attention } from './attention.js';
 import { convolutions } from './conv.js';
 import { cast } from './copy.js';
+import { moves } from './gather.js';
 import { matmul } from './matmul.js';
+import { norms } from './norm.js';
+import { pools } from './pool.js';
+import { rankings } from './ranking.js';
+import { reductions } from './reduce.js';
+import { rope } from './rope.js';
+import { softmax } from './softmax.js';
+import { unaries } from './unary.js';
 
-export const operations = { cast, ...arithmetic, matmul, ...convolutions };
+export const operations = {
+  cast,
+  matmul,
+  ...convolutions,
+  ...arithmetic,
+  ...unaries,
+  ...reductions,
+  ...rankings,
+  softmax,
+  ...norms,
+  ...moves,
+  ...pools,
+  attention,
+  rope,
+};
 
 export type OperationName = keyof typeof operations;
 

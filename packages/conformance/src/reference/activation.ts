@@ -17,6 +17,10 @@ function sigmoid(x: number): number {
   return 1 / (1 + Math.exp(-x));
 }
 
+function hardsigmoid(x: number): number {
+  return Math.min(Math.max(x + 3, 0), 6) / 6;
+}
+
 const named = {
   relu: (x: number): number => (x < 0 ? 0 : x),
   relu6: (x: number): number => (x < 0 ? 0 : x > 6 ? 6 : x),
@@ -25,8 +29,8 @@ const named = {
   silu: (x: number): number => x * sigmoid(x),
   sigmoid,
   tanh: Math.tanh,
-  hardswish: (x: number): number => (x * Math.min(Math.max(x + 3, 0), 6)) / 6,
-  hardsigmoid: (x: number): number => Math.min(Math.max(x + 3, 0), 6) / 6,
+  hardsigmoid,
+  hardswish: (x: number): number => x * hardsigmoid(x),
 };
 
 export const namedActivations = /* @__PURE__ */ Object.keys(named) as (keyof typeof named)[];

@@ -1,4 +1,4 @@
-// Rounding, cast and add.
+// Rounding, cast, and arithmetic on two arrays.
 import { accumulatorDType, byteWidth, encode, type DType } from '@warpweft/dtype';
 import { isIntegral, kindOf, minifloats, narrow, partsOf, valuesOf } from '@warpweft/dtype/internal';
 
@@ -65,11 +65,32 @@ export function cast({ dtype: source, shape, values }: HostArray, dtype: DType):
   return floatArray(dtype, shape, (index) => (index % 2 ? 0 : numbers[index / 2]));
 }
 
-export function add(a: HostArray, b: HostArray): HostArray {
+export type Operator = (a: number, b: number) => number;
+
+/** They take two bigints as well. */
+export const OPERATORS = {
+  add: (a, b) => a + b,
+  sub: (a, b) => a - b,
+  mul: (a, b) => a * b,
+  div: (a, b) => a / b,
+  max: (a, b) => (a > b || Number.isNaN(a) ? a : b),
+  min: (a, b) => (a < b || Number.isNaN(a) ? a : b),
+} satisfies Record<string, Operator>;
+
+/** A real number, as an array of no axes. */
+export function scalarOf(dtype: DType, value: number): HostArray {
+  return isIntegral(dtype)
+    ? integerArray(dtype, [], () => BigInt(value))
+    : floatArray(dtype, [], (part) => (part ? 0 : value));
+}
+
+/** Broadcast, in the accumulator dtype, and then rounded to a's. For integers the operator gets bigints. */
+export function combine(a: HostArray, b: HostArray, operator: Operator): HostArray {
   const { dtype } = a;
   const shape = broadcastShape(a.shape, b.shape);
   const [left, right]: HostValues[] = [broadcast(a, shape).values, broadcast(b, shape).values];
-  if (isIntegral(dtype)) return integerArray(dtype, shape, (index) => BigInt(left[index]) + BigInt(right[index]));
+  const onIntegers = operator as unknown as (a: bigint, b: bigint) => bigint;
+  if (isIntegral(dtype)) return integerArray(dtype, shape, (at) => onIntegers(BigInt(left[at]), BigInt(right[at])));
   const round = rounderOf(accumulatorDType(dtype));
-  return floatArray(dtype, shape, (index) => round((left[index] as number) + (right[index] as number)));
+  return floatArray(dtype, shape, (at) => round(operator(left[at] as number, right[at] as number)));
 }

@@ -90,7 +90,7 @@ export function estimateResult(
 const STEEPEST_SLOPE = 1.13;
 
 /** From an argument and its error to the error of the activation. */
-function activationErrorOf(
+export function activationErrorOf(
   activation: Activation | undefined,
   epsilon: number,
   strictIeee: boolean,
@@ -114,6 +114,10 @@ function activationErrorOf(
     case 'silu':
       // At −∞ the formula gives NaN and the limit is 0. Either will do.
       return (x, error) => (x === -Infinity ? Infinity : STEEPEST_SLOPE * error + accuracy * finiteMagnitude(x));
+    case 'hardsigmoid':
+      return (_, error) => error / 6 + 3 * epsilon;
+    case 'hardswish':
+      return (x, error) => (x === -Infinity ? Infinity : 1.5 * error + 4 * epsilon * finiteMagnitude(x));
     default: {
       const slope = Math.abs(activation.leakyRelu);
       return (x, error) => Math.max(slope, 1) * error + (x < 0 ? 2 * epsilon * slope * finiteMagnitude(x) : 0);

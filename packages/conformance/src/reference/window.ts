@@ -14,7 +14,10 @@ export function onAxis(value: PerAxis, axis: number): number {
   return typeof value === 'number' ? value : value[axis];
 }
 
-function explicitPadding(padding: Exclude<Padding, 'same'> | undefined, axis: number): readonly [number, number] {
+export function explicitPadding(
+  padding: Exclude<Padding, 'same'> | undefined,
+  axis: number,
+): readonly [number, number] {
   if (padding === undefined || padding === 'valid') return [0, 0];
   const entry = typeof padding === 'number' ? padding : padding[axis];
   return typeof entry === 'number' ? [entry, entry] : entry;

@@ -14,7 +14,12 @@ import { assemble, ptxas } from './assembler.js';
 
 const ARCHITECTURES = ['sm_75', 'sm_80', 'sm_90a'] as const;
 
-const profile = { ...detectProfile(await simulated('sm_90a')), strictIeee: true, tiles: [tileConfigs.cuda] };
+const profile = {
+  ...detectProfile(await simulated('sm_90a')),
+  revision: 'latest' as const,
+  strictIeee: true,
+  tiles: [tileConfigs.cuda],
+};
 const cases = gpuCases(CudaBackend, (effort: Effort) => conformanceCases({ ...profile, effort }));
 const dealt = only(conformanceCases({ ...profile, effort: 'smoke' }), ['!*/edges']).map(({ name }) => name);
 
