@@ -5,14 +5,15 @@ import { invalidArgument } from '@warpweft/tensor/internal';
 
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
-import { elementwiseCandidates } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './planning/candidate.js';
 import type { GpuTarget } from './planning/target.js';
+import { copyCandidates, rowsCandidates } from './rows/candidates.js';
 
 const OPERATIONS: Readonly<Record<string, (descriptor: never, target: GpuTarget) => Candidate[]>> = {
-  copy: elementwiseCandidates,
-  add: elementwiseCandidates,
+  copy: copyCandidates,
+  add: rowsCandidates,
+  rows: rowsCandidates,
   matmul: matmulCandidates,
   conv: convCandidates,
   convTranspose: convCandidates,

@@ -82,6 +82,8 @@ describe.for([
     ['silu', (x: number) => x * sigmoid(x)],
     ['gelu', (x: number, at: number) => x * normal[at]],
     ['gelu_tanh', (x: number) => x * sigmoid(Math.sqrt(8 / Math.PI) * (x + 0.044715 * x ** 3))],
+    ['hardsigmoid', (x: number) => Math.min(Math.max(x + 3, 0), 6) / 6],
+    ['hardswish', (x: number) => (x * Math.min(Math.max(x + 3, 0), 6)) / 6],
     ['relu6', (x: number) => Math.min(Math.max(x, 0), 6)],
   ] as const)('%s', ([activation, formula]) => {
     const results = map(encode([...points, NaN], dtype), dtype, dtype, (k, x) =>

@@ -104,7 +104,7 @@ export function innermostStride({ groups }: Access, group: number): number {
 }
 
 /** How many values of a flat index one aligned load covers, all of them present or all absent. */
-function vectorOf({ dtype, origin, groups }: Access, group: number): number {
+export function vectorOf({ dtype, origin, groups }: Access, group: number): number {
   const inner = groups[group].at(-1);
   if (inner?.stride !== 1 || inner.steps.some((step) => step !== 0)) return 1;
   const multiples = [origin, inner.size, ...groups.flat().map((axis) => (axis === inner ? 0 : axis.stride))];

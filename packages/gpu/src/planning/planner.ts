@@ -1,5 +1,5 @@
 // From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own kernels.
-import type { Binding, CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
+import type { CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import { candidatesOf } from '../operations.js';
 import { DEPTH, LINE } from '../product/contraction.js';
@@ -42,7 +42,7 @@ export class GpuPlanner<Buffer> {
     const usable = candidates
       .filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe))
       .sort((first, second) => Number(first.isPlainest ?? false) - Number(second.isPlainest ?? false));
-    const kernel = {
+    return {
       name: chosen.name,
       tile: chosen.probe?.kernel.tile,
       order: chosen.order,
@@ -54,13 +54,8 @@ export class GpuPlanner<Buffer> {
         return runner.kernels.map(({ source }) => source).join('\n');
       },
       ready: async () => void (await Promise.all(runner.kernels.map((kernel) => kernel.ready()))),
-      run: (
-        inputs: readonly (Binding<Buffer> | undefined)[],
-        out: Binding<Buffer>,
-        extra?: { scalars: readonly number[]; outputs?: readonly Binding<Buffer>[] },
-      ) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
+      run: (inputs, out, extra) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
     };
-    return kernel;
   }
 
   /** By a kernel, for where the device's own copies need alignment. Each place is a buffer and a byte offset. */
