@@ -1,6 +1,7 @@
 // One kernel or more of every family, in every way that changes how it is printed.
 import { col2im, conv2d, im2col, planConv, planConvTranspose, planConvWeightGrad } from '@warpweft/conv';
 import { matmul, planMatmul, tileConfigs } from '@warpweft/gemm';
+import { argmax, layerNorm, log, maximum, softmax, sqrt } from '@warpweft/ops';
 import { add } from '@warpweft/tensor';
 
 import { recording } from './drivers.js';
@@ -28,6 +29,8 @@ export async function kernelsOfEveryFamily() {
     tensor([16]).cast(dtype).cast('float16');
   }
   add(input, input.transpose().copy());
+  argmax(softmax(log(sqrt(tensor([2, 70000], 'float16')))));
+  layerNorm(maximum(tensor([64, 8]), 1).transpose());
   await device.close();
   return kernels;
 }

@@ -35,10 +35,14 @@ const PROGRAMS: [string, (x: Tensor<'float32'>) => Tensor, (row: number[]) => nu
 
 /** Whole numbers with ties, as `[rows, length]`. The tensor starts `offset` elements into its storage. */
 function matrix(device: Device, [rows, length, offset]: readonly number[], isTransposed: boolean) {
-  const stored = Float32Array.from({ length: offset + rows * length }, (_, at) => Math.imul(at * 7, at ^ 0x9e3779b1) >>> 28);
+  const stored = Float32Array.from(
+    { length: offset + rows * length },
+    (_, at) => Math.imul(at * 7, at ^ 0x9e3779b1) >>> 28,
+  );
   const flat = device.tensor(stored).slice(0, offset);
   const x = isTransposed ? flat.reshape([length, rows]).transpose() : flat.reshape([rows, length]);
-  const rowOf = (row: number) => Array.from({ length }, (_, at) => stored[offset + (isTransposed ? at * rows + row : row * length + at)]);
+  const rowOf = (row: number) =>
+    Array.from({ length }, (_, at) => stored[offset + (isTransposed ? at * rows + row : row * length + at)]);
   return { x, rows: Array.from({ length: rows }, (_, row) => rowOf(row)) };
 }
 
@@ -49,7 +53,15 @@ describe.for([
 ] as const)('rows %s', ([, isTransposed, subgroupSize]) => {
   const { device } = interpretedGpu({ subgroupSize });
   // Every class of lanes, with and without vectors, unaligned, and cut into slices.
-  const SIZES = [[132, 1, 0], [131, 4, 0], [20, 33, 0], [72, 24, 1], [5, 384, 0], [8, 4100, 0], [3, 8201, 0]];
+  const SIZES = [
+    [132, 1, 0],
+    [131, 4, 0],
+    [20, 33, 0],
+    [72, 24, 1],
+    [5, 384, 0],
+    [8, 4100, 0],
+    [3, 8201, 0],
+  ];
 
   test.for(PROGRAMS)('%s', async ([, run, formula]) => {
     for (const sizes of SIZES) {
@@ -67,6 +79,11 @@ test('NaN wins in whichever lane or slice it is, and the first of several', asyn
   expect([...(await argmax(device.tensor(values)).read())]).toEqual([0]);
   const x = device.tensor(values.fill(Infinity, 5, 6).fill(NaN, 20001, 20002).fill(NaN, 30000));
   expect([...(await argmax(x).read()), ...(await max(x).read())]).toEqual([20001, NaN]);
+});
+
+test('empty rows have a sum and a mean', async () => {
+  const x = interpretedGpu().device.zeros([2, 0]);
+  expect([...(await sum(x, { axis: 1 }).read()), ...(await mean(x).read())]).toEqual([0, 0, NaN]);
 });
 
 test('a long sum of equal terms stays accurate, even where nothing cuts it', async () => {
@@ -99,5 +116,6 @@ test('new lengths of a sentence, and new numbers, reuse the kernels of an encode
   const [first, ...later] = [7, 12, 33, 128].map(compiledBy);
   expect(first).toBeGreaterThan(8);
   expect(later).toEqual([0, 1, 0]); // past 16 rows, the products take a tile
-  expect(total(Array.from({ length: 124 }, (_, more) => compiledBy(5 + more)))).toBe(0);
+  // The deepest product is split where it has very few tiles.
+  expect(total(Array.from({ length: 124 }, (_, more) => compiledBy(5 + more)))).toBe(1);
 });

@@ -23,7 +23,10 @@ export function copyCandidates({ shape, source, out }: CopyDescriptor, target: G
   const program = {
     shape,
     rowRank: 0,
-    accesses: [{ ...source, operand: 0, offset: 0 }, { ...out, operand: 'out', offset: 0 }] as const,
+    accesses: [
+      { ...source, operand: 0, offset: 0 },
+      { ...out, operand: 'out', offset: 0 },
+    ] as const,
     steps: rowSteps((row) => row.store(1, row.load(0))),
   };
   // Only words move, so a device copies even the dtypes that it cannot compute in.

@@ -1,12 +1,19 @@
 // The steps of a row program, for one thread. A value is a list: a number for each of the thread's run, or one for all.
 import { exp, log, type Bound, type GlobalMemory, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
-import type { RowStep, RowValue } from '@warpweft/tensor/internal';
+import type { RowStep, RowValue, UnaryOp } from '@warpweft/tensor/internal';
 
 import { Accessor, type Cursor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { activate } from '../numerics/activations.js';
 import { encodeElement } from '../numerics/elements.js';
 import { POSITION, ROW, type RowAccessSpec, type RowsSpec } from './problem.js';
+
+const FUNCTIONS: Readonly<Record<UnaryOp, (k: KernelBuilder, x: Value) => Value>> = {
+  exp,
+  log,
+  sqrt: (_, x) => x.sqrt(),
+  abs: (_, x) => x.abs(),
+};
 
 export class Evaluator {
   /** By step. The kernel fills in those of reductions. */
@@ -30,7 +37,9 @@ export class Evaluator {
       const step = this.#spec.steps[value];
       if (step.op === 'store') this.#views[step.access].store(position, this.values[step.a], storeGuard);
       else if (step.op !== 'reduce')
-        this.values[value] = this.#resultOf(step, this.#spec.numbers[value] as Value, position).map((each) => this.#k.let('step', each));
+        this.values[value] = this.#resultOf(step, this.#spec.numbers[value] as Value, position).map((each) =>
+          this.#k.let('step', each),
+        );
     }
   }
 
@@ -50,10 +59,9 @@ export class Evaluator {
         return [number];
       case 'exp':
       case 'log':
-        return this.values[step.a].map((x) => ({ exp, log })[step.op](k, x));
       case 'sqrt':
       case 'abs':
-        return this.values[step.a].map((x) => x[step.op]());
+        return this.values[step.a].map((x) => FUNCTIONS[step.op](k, x));
       case 'activate':
         return this.values[step.a].map((x) => activate(k, x, step.activation, number));
       default: {
@@ -66,7 +74,10 @@ export class Evaluator {
   /** The last unit of a complex number is its imaginary part, or the word that holds that part's sign. */
   #isImaginary(next: number): Value {
     const { unitsPerElement } = this.#spec;
-    return this.#row.add(next).rem(unitsPerElement).eq(unitsPerElement - 1);
+    return this.#row
+      .add(next)
+      .rem(unitsPerElement)
+      .eq(unitsPerElement - 1);
   }
 }
 
@@ -85,7 +96,10 @@ class RunView {
     this.#k = k;
     this.#accessor = accessor;
     this.#vector = accessor.vectorAlong(along, run);
-    this.#pieces = range(access.repeats ? 1 : run, this.#vector).map((first) => ({ first, start: ownRow ?? startOf(first) }));
+    this.#pieces = range(access.repeats ? 1 : run, this.#vector).map((first) => ({
+      first,
+      start: ownRow ?? startOf(first),
+    }));
   }
 
   load(position: Value | undefined): Value[] {
@@ -95,7 +109,11 @@ class RunView {
   store(position: Value | undefined, values: readonly Value[], guard?: Value): void {
     this.#cursorsAt(position).forEach((cursor, piece) => {
       const own = range(this.#vector).map((next) => values[(this.#pieces[piece].first + next) % values.length]);
-      this.#accessor.storeRaw(cursor, own.map((value) => encodeElement(this.#k, value, this.#accessor.dtype)), guard);
+      this.#accessor.storeRaw(
+        cursor,
+        own.map((value) => encodeElement(this.#k, value, this.#accessor.dtype)),
+        guard,
+      );
     });
   }
 

@@ -27,7 +27,9 @@ export function wordsOf(dtype: DType): Units {
 }
 
 export function numbersOf(dtype: DType): Units {
-  return partsOf(dtype) === 1 ? { dtype, count: 1 } : { dtype: dtype === 'complex64' ? 'float32' : 'float64', count: 2 };
+  return partsOf(dtype) === 1
+    ? { dtype, count: 1 }
+    : { dtype: dtype === 'complex64' ? 'float32' : 'float64', count: 2 };
 }
 
 export interface RowsProblem {
@@ -65,10 +67,21 @@ export function problemOf(
       // A real number cast to a complex one has one unit where the result has two. The second is absent, and loads as 0.
       const { dtype, count } = unitsOf(whole);
       const slot = operand === 'out' ? inputs.length : operand;
-      const tensor = { slot, dtype, shape: [...shape, count], strides: [...strides.map((stride) => stride * count), 1] };
+      const sizes = operand === 'out' ? shape.map((size) => size || 1) : shape; // an empty row still has a result
+      const tensor = {
+        slot,
+        dtype,
+        shape: [...sizes, count],
+        strides: [...strides.map((stride) => stride * count), 1],
+      };
       const access = accessOf(tensor, [...counters, unit], groups);
       const origin = offset * count;
-      return { ...access, origin, span: access.span && origin + access.span, conjugate: conjugate && partsOf(whole) === 2 };
+      return {
+        ...access,
+        origin,
+        span: access.span && origin + access.span,
+        conjugate: conjugate && partsOf(whole) === 2,
+      };
     }),
     rows: countOf(outer),
     length: countOf(groups[POSITION] ?? []),
@@ -107,7 +120,9 @@ export function rowsSpecOf(problem: RowsProblem, { along, run }: Run, isAligned:
   const numberOf = (step: RowStep): Argument | undefined => {
     if (step.op === 'scalar') return scalar(type, 0, step.index);
     if (step.op === 'length') return scalar(type, problem.length);
-    return step.op === 'constant' || step.op === 'activate' ? scalar(type, 'value' in step ? step.value : step.slope) : undefined;
+    return step.op === 'constant' || step.op === 'activate'
+      ? scalar(type, 'value' in step ? step.value : step.slope)
+      : undefined;
   };
   const dataOf = (slot: number): BufferArgument | undefined => {
     const own = accesses.filter((access) => access.slot === slot);
@@ -119,7 +134,9 @@ export function rowsSpecOf(problem: RowsProblem, { along, run }: Run, isAligned:
     along,
     run,
     type,
-    steps: steps.map((step) => ('slope' in step ? { ...step, slope: 0 } : 'value' in step ? { ...step, value: 0 } : step)),
+    steps: steps.map((step) =>
+      'slope' in step ? { ...step, slope: 0 } : 'value' in step ? { ...step, value: 0 } : step,
+    ),
     numbers: steps.map(numberOf),
     data: [...operands.inputs, ...operands.outputs].map((_, slot) => dataOf(slot)),
     accesses: accesses.map((access) => {

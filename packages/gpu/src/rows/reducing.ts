@@ -57,7 +57,13 @@ export function reducingCandidate(name: string, problem: RowsProblem, target: Gp
   const launches = (isAligned: Alignment): Launch[] => {
     const launch = (batch: number, cut?: ReducingSpec['cut']): Launch => {
       const { subgroupSize } = target;
-      const spec: ReducingSpec = { ...rowsSpecOf(problem, layout, isAligned), ...layout, subgroupSize, length: index(length), cut };
+      const spec: ReducingSpec = {
+        ...rowsSpecOf(problem, layout, isAligned),
+        ...layout,
+        subgroupSize,
+        length: index(length),
+        cut,
+      };
       return createLaunch({ name: problem.name, threads: THREADS, blocks, batch, spec, emit: emitReducing });
     };
     if (slices === 1) return [launch(1)];
@@ -87,10 +93,12 @@ function emitReducing(k: KernelBuilder, spec: Bound<ReducingSpec>): void {
       const step = steps[value];
       return step.op === 'reduce' ? { ...step, value } : [];
     });
-    const own = isOwn ? share.walk(reductions, (position) => {
-      evaluator.evaluate(walk, position);
-      return reductions.map(({ a }) => evaluator.values[a]);
-    }) : share.loadPartials(reductions);
+    const own = isOwn
+      ? share.walk(reductions, (position) => {
+          evaluator.evaluate(walk, position);
+          return reductions.map(({ a }) => evaluator.values[a]);
+        })
+      : share.loadPartials(reductions);
     reductions.forEach((step, position) => {
       const partials = share.joinLanes(step, own[position]);
       if (cut && isOwn) share.storePartials(step, partials);

@@ -10,7 +10,12 @@ export function identityOf(k: KernelBuilder, reduction: Reduction, type: NumberT
   return reduction === 'argmax' ? [value, constant('u32', -1)] : [value];
 }
 
-export function join(k: KernelBuilder, reduction: Reduction, [a, atA]: PartialResult, [b, atB]: PartialResult): PartialResult {
+export function join(
+  k: KernelBuilder,
+  reduction: Reduction,
+  [a, atA]: PartialResult,
+  [b, atB]: PartialResult,
+): PartialResult {
   if (reduction !== 'argmax') return [k.let('joined', a[reduction === 'sum' ? 'add' : reduction](b))];
   const isEarlier = atB.lt(atA);
   const amongNumbers = b.isNaN().or(b.gt(a)).or(b.eq(a).and(isEarlier));

@@ -55,7 +55,10 @@ export class Share {
   constructor(k: KernelBuilder, spec: Bound<ReducingSpec>) {
     const { along, run, lanes, rows, cut } = spec;
     const [tile, across] = [tileOf(spec), THREADS / lanes];
-    const [lane, inBlock] = along === ROW ? [k.thread.div(across), k.thread.rem(across).mul(run)] : [k.thread.rem(lanes), k.thread.div(lanes)];
+    const [lane, inBlock] =
+      along === ROW
+        ? [k.thread.div(across), k.thread.rem(across).mul(run)]
+        : [k.thread.rem(lanes), k.thread.div(lanes)];
     const blocks = partsIn(rows, tile.rows);
     this.#k = k;
     this.#spec = spec;
@@ -78,7 +81,10 @@ export class Share {
     const over = (from: Value, to: Value): Partials[] =>
       this.#fold(steps, { start: from, end: to, step }, (position) =>
         visit(position).map((values, at) => {
-          const terms: Partials = range(run).map((next) => [values[next % values.length], position.add(along === ROW ? 0 : next).to('u32')]);
+          const terms: Partials = range(run).map((next) => [
+            values[next % values.length],
+            position.add(along === ROW ? 0 : next).to('u32'),
+          ]);
           return along === ROW ? terms : [terms.reduce((all, term) => join(k, steps[at].reduction, all, term))];
         }),
       );
@@ -90,7 +96,8 @@ export class Share {
   joinLanes({ reduction }: ReduceStep, own: Partials): Partials {
     const { along, lanes, subgroupSize } = this.#spec;
     const members = own[0].length;
-    const byRow = (flat: readonly Value[]): Partials => range(flat.length, members).map((at) => flat.slice(at, at + members));
+    const byRow = (flat: readonly Value[]): Partials =>
+      range(flat.length, members).map((at) => flat.slice(at, at + members));
     const combine = (first: readonly Value[], second: readonly Value[]): Value[] =>
       byRow(first).flatMap((partial, row) => join(this.#k, reduction, partial, byRow(second)[row]));
     const stride = along === ROW ? THREADS / lanes : 1;
@@ -108,12 +115,17 @@ export class Share {
   /** Joins this lane's share of what an earlier launch left for every slice. */
   loadPartials(steps: readonly ReduceStep[]): Partials[] {
     const { slices, partials } = this.#cut;
-    return this.#fold(steps, { start: this.#lane, end: this.#exists.select(slices, 0), step: this.#spec.lanes }, (slice) =>
-      steps.map((step) =>
-        range(this.#rowCount).map((row) =>
-          partials.slice(0, step.reduction === 'argmax' ? 2 : 1).flatMap((memory) => this.#k.load(memory, this.#placeOf(step, slice, row))),
+    return this.#fold(
+      steps,
+      { start: this.#lane, end: this.#exists.select(slices, 0), step: this.#spec.lanes },
+      (slice) =>
+        steps.map((step) =>
+          range(this.#rowCount).map((row) =>
+            partials
+              .slice(0, step.reduction === 'argmax' ? 2 : 1)
+              .flatMap((memory) => this.#k.load(memory, this.#placeOf(step, slice, row))),
+          ),
         ),
-      ),
     );
   }
 

@@ -2,6 +2,7 @@
 import { planCol2im, planConv, planConvInputGrad, planConvWeightGrad, planIm2col } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import { planMatmul } from '@warpweft/gemm';
+import { argmax, layerNorm, log, softmax } from '@warpweft/ops';
 import type { Device } from '@warpweft/tensor';
 import { lacks } from '@warpweft/tooling/testing';
 import { describe, expect, test } from 'vitest';
@@ -115,3 +116,17 @@ describe.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm)).each(ALL)(
     );
   }
 });
+
+test.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm))(
+  'row programs move vectors, and join by shuffles',
+  async () => {
+    const modules: string[] = [];
+    const device = await simulated('sm_75', true, (ptx) => (modules.push(ptx), ptx));
+    softmax(device.zeros([2, 512], { dtype: 'float16' }));
+    layerNorm(device.zeros([2, 512], { dtype: 'float64' }));
+    argmax(log(device.zeros([1024, 8])), { axis: 0 });
+    const codes = modules.map((ptx) => machineCodeOf(ptx, 'sm_75', true));
+    for (const instruction of [/LDG\S*\.128/, /STG\S*\.128/, /SHFL/]) expect(codes[0]).toMatch(instruction);
+  },
+  120_000,
+);
