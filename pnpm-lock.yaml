@@ -452,6 +452,9 @@ importers:
       '@warpweft/conv':
         specifier: workspace:*
         version: link:../conv
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../ops
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../ptx-sim
@@ -498,6 +501,9 @@ importers:
       '@warpweft/metal-sim':
         specifier: workspace:*
         version: link:../metal-sim
+      '@warpweft/ops':
+        specifier: workspace:*
+        version: link:../ops
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../tensor

@@ -71,7 +71,7 @@ describe.runIf(hasSimulator)('on the simulator', () => {
   });
 
   test('a failure rejects the next wait, and any read of what was not written', async () => {
-    const overrun = (source: string) => source.replace(/out_data\[/, '$&4096u + ');
+    const overrun = (source: string) => source.replace(/data2\[/, '$&4096u + ');
     const device = await simulated((source) => (source.includes('warpweft_add') ? overrun(source) : source));
     const { a, b } = operands(device);
     const sum = add(a, b);
@@ -86,7 +86,7 @@ describe.runIf(hasSimulator)('on the simulator', () => {
   });
 
   test('so does a read of what was computed from it before the failure was known', async () => {
-    const overrun = (source: string) => source.replace(/out_data\[/, '$&4096u + ');
+    const overrun = (source: string) => source.replace(/data2\[/, '$&4096u + ');
     const device = await simulated((source) => (source.includes('warpweft_add') ? overrun(source) : source));
     const { a, b } = operands(device);
     matmul(a, b, SIMDGROUP); // gets the self-check out of the way
