@@ -14,7 +14,17 @@ async function namesOf(...packages: string[]) {
 
 test('the main entry has every name of the contracts and the backends, and openDevice', async () => {
   const backends = ['cpu', 'webgpu', 'cuda', 'metal'].map((name) => `backend-${name}`);
-  const names = await namesOf('dtype', 'tensor', 'tensor/io', 'gemm', 'conv', 'ptx-opt', ...backends);
+  const names = await namesOf(
+    'dtype',
+    'tensor',
+    'tensor/io',
+    'gemm',
+    'conv',
+    'ops',
+    'attention',
+    'ptx-opt',
+    ...backends,
+  );
   expect(Object.keys(await load('.')).sort()).toEqual([...names, 'openDevice'].sort());
 });
 

@@ -1,22 +1,15 @@
 import type { DType } from '@warpweft/dtype';
 import { createDevice } from '@warpweft/tensor/backend';
+import { idleBackend } from '@warpweft/tooling/idle-backend';
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
 import * as conv from '../src/index.js';
 import { windowsOver } from '../src/window.js';
 
-const plan = vi.fn((descriptor) => ({ name: descriptor.op, candidates: [descriptor.op], workspaceBytes: 0, run() {} }));
-const device = createDevice({
-  info: {},
-  plan,
-  allocate() {},
-  free() {},
-  upload() {},
-  download() {},
-  synchronize() {},
-} as never);
-const lastDescriptor = () => plan.mock.lastCall![0] as conv.ConvDescriptor;
+const backend = idleBackend();
+const device = createDevice(backend);
+const lastDescriptor = () => backend.descriptors.at(-1) as conv.ConvDescriptor;
 const zeros = (shape: number[], dtype: DType = 'float32') => device.zeros(shape, { dtype });
 const spec = (...shape: number[]) => ({ shape, dtype: 'float32' }) as const;
 
@@ -35,7 +28,8 @@ describe('windows', () => {
         while (windows * stride + (kernel - 1) * dilation < before + size + after) windows++;
         const resolve = () => windowsOver('conv', [size], [kernel], { stride, dilation, padding: [[before, after]] });
         if (windows === 0) expect(resolve).toThrow(/no window fits/);
-        else expect(resolve()).toEqual([{ size, windows, kernel, stride, dilation, padBefore: before }]);
+        else
+          expect(resolve()).toEqual([{ size, windows, kernel, stride, dilation, padBefore: before, padAfter: after }]);
       },
     );
     fc.assert(property, { seed: 1, numRuns: 500 });

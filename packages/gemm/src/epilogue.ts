@@ -93,6 +93,7 @@ export function describeProduct(
     out,
     accumulator: accumulatorDType(dtype),
     portable: isIntegral(dtype) || (partsOf(dtype) === 1 && isPlain),
+    activation,
     scalars: [alpha, beta],
     acceptsScalar: factorTest(dtype),
   };

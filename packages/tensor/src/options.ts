@@ -26,9 +26,9 @@ export function isPlainObject(value: unknown): value is Options {
 
 /** The names of an object's own fields, and of those that it inherits or has getters for, as a class's instance does. */
 export function keysOf(record: object): string[] {
-  const keys = Object.keys(record);
-  if (isPlainObject(record) && Object.getPrototypeOf(record) === Object.prototype) return keys;
-  for (let owner: unknown = record; owner && Object.getPrototypeOf(owner); owner = Object.getPrototypeOf(owner)) {
+  const keys = Object.getOwnPropertyNames(record);
+  const parentOf = (child: unknown): unknown => child && Object.getPrototypeOf(child);
+  for (let owner = parentOf(record); parentOf(owner); owner = parentOf(owner)) {
     for (const [key, field] of Object.entries(Object.getOwnPropertyDescriptors(owner)))
       if ((field.enumerable || 'get' in field) && !keys.includes(key)) keys.push(key);
   }

@@ -131,6 +131,52 @@ describe('scope', () => {
   });
 });
 
+describe('keep', () => {
+  test('lets a tensor outlive every open scope', () => {
+    const { device, counting } = hostDevice();
+    let kept!: Tensor;
+    device.scope(() => device.scope(() => void (kept = device.keep(add(counting(2), counting(2))))));
+    expect([[...kept.readSync()], device.memory().liveBytes]).toEqual([[0, 2], 8]);
+    kept.dispose();
+    expect(device.memory().liveBytes).toBe(0);
+  });
+
+  test('makes a view the owner of a base that an outer scope disposes', () => {
+    const { device, counting } = hostDevice();
+    let kept!: Tensor;
+    device.scope(() => {
+      const base = counting(4);
+      device.scope(() => void (kept = device.keep(base.slice(0, 2))));
+    });
+    expect([...kept.readSync()]).toEqual([2, 3]);
+    kept.dispose();
+    expect(device.memory().liveBytes).toBe(0);
+  });
+
+  test('leaves a tensor from outside the owner of its views', () => {
+    const { device, counting } = hostDevice();
+    const base = counting(4);
+    const kept = device.scope(() => device.keep(base.slice(0, 2)));
+    base.dispose();
+    expect(() => kept.readSync()).toThrow(coded('DISPOSED'));
+  });
+
+  test('takes only a live tensor of its device', () => {
+    const { device, counting } = hostDevice();
+    const gone = device.scope(() => counting(1));
+    gone.dispose();
+    expect(() => device.keep(gone)).toThrow(coded('DISPOSED'));
+    expect(() => device.keep(hostDevice().counting(1))).toThrow(coded('DEVICE_MISMATCH'));
+    expect(() => device.keep([1] as never)).toThrow(coded('INVALID_ARGUMENT'));
+  });
+});
+
+test('`await using` finds its symbol where the runtime has no Symbol.asyncDispose', async () => {
+  const { device, log } = hostDevice();
+  await Reflect.get(device, Symbol.for('Symbol.asyncDispose')).call(device);
+  expect(log.closes).toBe(1);
+});
+
 describe('garbage collection', () => {
   test('frees what was never disposed, but not while a view lives', async () => {
     const { device, log, counting } = hostDevice();

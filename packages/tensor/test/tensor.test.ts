@@ -71,6 +71,9 @@ describe('making tensors', () => {
     shape[0] = 9;
     expect([tensor.shape, tensor.strides, tensor.size, tensor.device]).toEqual([[2, 3], [3, 1], 6, device]);
     expect(() => (tensor.shape as number[]).push(1)).toThrow(TypeError);
+    for (const change of [{ shape: [6] }, { strides: [1, 2] }, { dtype: 'int32' }, { size: 1 }, { constant: true }])
+      expect(() => Object.assign(tensor, change)).toThrow(TypeError);
+    expect({ ...tensor }).toEqual({ dtype: 'float32', shape: [2, 3], strides: [3, 1] });
   });
 
   test('randn is standard normal, and repeats only with a seed', () => {

@@ -3,6 +3,7 @@ import { WarpweftError } from '@warpweft/dtype';
 import { allocateHost, show } from '@warpweft/dtype/internal';
 import type { Device } from '@warpweft/tensor';
 import { createDevice, type Backend, type Descriptor, type Kernel } from '@warpweft/tensor/backend';
+import { OPTIONAL_ACTIVATIONS } from '@warpweft/tensor/internal';
 
 import { runners } from './kernels.js';
 
@@ -21,6 +22,7 @@ function plan(descriptor: Descriptor): Kernel<Uint8Array> {
     workspaceBytes: 0,
     candidates: [name],
     takesScalars: true,
+    activations: OPTIONAL_ACTIVATIONS,
     run: (inputs, out, extra) =>
       run(descriptor as never, { inputs, out, outputs: extra?.outputs ?? [], scalars: extra?.scalars ?? [] }),
   };

@@ -1,5 +1,5 @@
 // Compiled, never run: what the types of dtype, tensor, gemm and conv infer and refuse.
-import { col2im, conv2d, convInputGrad, convTranspose1d, im2col, planConv } from '@warpweft/conv';
+import { avgPool2d, col2im, conv2d, convInputGrad, convTranspose1d, im2col, maxPool2d, planConv } from '@warpweft/conv';
 import { accumulatorDType, decode } from '@warpweft/dtype';
 import { matmul, matmulBias, planMatmul } from '@warpweft/gemm';
 import { add, type Device, type Tensor } from '@warpweft/tensor';
@@ -64,3 +64,7 @@ convInputGrad(floats, floats, { inputShape: [], bias: floats });
 im2col(floats, {});
 // @ts-expect-error shapes are read-only
 floats.shape[0] = 1;
+
+exactly<Tensor<'float16'>>()(maxPool2d(halves, { kernel: 2, dilation: 2 }));
+// @ts-expect-error only max pooling has it
+avgPool2d(floats, { kernel: 2, dilation: 2 });

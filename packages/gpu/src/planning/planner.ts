@@ -1,5 +1,6 @@
 // From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own kernels.
 import type { CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
+import { OPTIONAL_ACTIVATIONS } from '@warpweft/tensor/internal';
 
 import { candidatesOf } from '../operations.js';
 import { DEPTH, LINE } from '../product/contraction.js';
@@ -49,6 +50,7 @@ export class GpuPlanner<Buffer> {
       exactFma: this.#options.exactFma,
       workspaceBytes: workspaceBytesOf(chosen),
       takesScalars: true,
+      activations: OPTIONAL_ACTIVATIONS,
       candidates: usable.map(({ name }) => name),
       get source() {
         return runner.kernels.map(({ source }) => source).join('\n');

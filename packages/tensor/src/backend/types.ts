@@ -94,6 +94,8 @@ export interface Kernel<Buffer> {
    * descriptor gives as exactly 0 or 1 never changes.
    */
   readonly takesScalars?: boolean;
+  /** Which of 'hardswish' and 'hardsigmoid' it can apply. A kernel that does not list the one asked for is never run. */
+  readonly activations?: readonly string[];
   /** Compiles without blocking. */
   ready?(): Promise<void>;
   /** `inputs` are in the order that the descriptor documents. Not called for an empty result. */

@@ -14,7 +14,7 @@ export { createPlan } from '../operations/plan.js';
 export { ANY_KERNEL, checkOperandDType, checkSupported, commonDType, FLOAT_DTYPES } from '../operations/contract.js';
 export { resolveOutput, type Description, type FloatDType, type Signature } from '../operations/contract.js';
 export { defineArithmetic, type Arithmetic } from '../operations/arithmetic.js';
-export { checkActivation, type Activation, type ActivationName } from '../rows/activation.js';
+export { checkActivation, OPTIONAL_ACTIVATIONS, type Activation, type ActivationName } from '../rows/activation.js';
 export { accessOf, describeRows, type RowAccess, type RowsDescriptor } from '../rows/descriptor.js';
 export { argumentsOf, passesOf, stepsFor, type RowPass } from '../rows/passes.js';
 export { rowSteps, type RowBuilder, type RowStep, type RowValue } from '../rows/steps.js';

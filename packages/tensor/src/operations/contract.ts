@@ -26,6 +26,8 @@ export interface Description {
   /** Whether the contract promises one result on every device, given exact fused multiply-adds in sequence. */
   readonly portable: boolean;
   readonly windows?: Shape;
+  /** Of the epilogue. */
+  readonly activation?: string;
   /** The values of the contract's `scalars`, with their defaults. */
   readonly scalars?: readonly number[];
   /** Whether another value would be as valid as those. By default, any finite one. */

@@ -4,7 +4,10 @@ import { isIntegral, partsOf, show } from '@warpweft/dtype/internal';
 
 import { invalidArgument } from '../options.js';
 
-const NAMED = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', 'hardswish', 'hardsigmoid'] as const;
+/** Backends older than these would not notice them in a descriptor, so a kernel has to list them. */
+export const OPTIONAL_ACTIVATIONS = ['hardswish', 'hardsigmoid'] as const;
+
+const NAMED = ['relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', ...OPTIONAL_ACTIVATIONS] as const;
 
 export type Activation = (typeof NAMED)[number] | { readonly leakyRelu: number };
 
