@@ -1,4 +1,4 @@
-// The NEON kernels, cross-compiled and emulated by qemu. The full tier compiles them as they are shipped.
+// The NEON kernels, cross-compiled as they are shipped, and emulated by qemu.
 import { planMatmul } from '@warpweft/gemm';
 import { isFull } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
@@ -11,7 +11,7 @@ import { BUILD_TIMEOUT_MS, usePipeDevice } from './pipe/device.js';
 
 describe.skipIf(lacks('the Arm cross-compiler', tools.armCompiler) || lacks('qemu-aarch64', tools.qemu))('NEON', () => {
   let commandFor: (processor: string) => string[];
-  beforeAll(async () => void (commandFor = await buildForArm({ asShipped: isFull })), BUILD_TIMEOUT_MS);
+  beforeAll(async () => void (commandFor = await buildForArm()), BUILD_TIMEOUT_MS);
 
   describe.each([
     { processor: 'neoverse-n1', forBytes: /_neondot$/, patterns: undefined },

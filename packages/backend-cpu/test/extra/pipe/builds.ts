@@ -55,9 +55,8 @@ export async function buildThreadSanitized() {
   return [await build('thread', tools.clang!, sources, [...UNOPTIMISED, '-fsanitize=thread'])];
 }
 
-/** For 64-bit Arm, as a function of the processor that qemu is to be. */
-export async function buildForArm({ asShipped }: { asShipped: boolean }) {
-  const flags = [...(asShipped ? [] : UNOPTIMISED), '-static'];
-  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), flags);
+/** For 64-bit Arm with the flags that we ship, as a function of the processor that qemu is to be. */
+export async function buildForArm() {
+  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), ['-static']);
   return (processor: string) => [tools.qemu!, '-cpu', processor, runner];
 }
