@@ -131,9 +131,9 @@ class Session {
   // (slot, then for each operand: bytes, byteOffset)
   void run(const napi_value* arguments) {
     Engine& runner = engine();
-    const std::shared_ptr<const Program>& program = programs_[toIndex(env_, *arguments++, 0, kSlots - 1)];
+    const std::shared_ptr<const CompiledJob>& program = programs_[toIndex(env_, *arguments++, 0, kSlots - 1)];
     require(program != nullptr, "the slot is empty");
-    Operands operands{};
+    Arguments operands{};
     for (int i = 0; i < kMaxOperands; ++i, arguments += 2) {
       if (program->needs[i].bytes == 0) continue;
       const Bytes bytes = toBytes(env_, arguments[0]);
@@ -160,7 +160,7 @@ class Session {
 
   Napi::Env env_;
   std::unique_ptr<Engine> engine_;
-  std::vector<std::shared_ptr<const Program>> programs_;
+  std::vector<std::shared_ptr<const CompiledJob>> programs_;
   Napi::ThreadSafeFunction onReached_;
   std::unique_ptr<Queue> queue_;
   std::unordered_map<Index, Napi::ObjectReference> handles_;

@@ -1,12 +1,12 @@
-// Joins the planner to an engine: picks the first candidate that meets the request, and makes a kernel of its recipe.
+// Joins the planner to an engine: picks the first candidate that meets the request, and makes a kernel of its plan.
 import { encode, WarpweftError } from '@warpweft/dtype';
 import type { Backend, Binding, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import { DerivedCopies } from './derived.js';
-import type { CpuInfo, Engine, Program } from './engine.js';
+import type { CpuInfo, Engine, CompiledJob } from './engine.js';
 import { candidatesFor } from './plan/candidates.js';
-import type { Candidate, Derived, Recipe } from './plan/recipe.js';
-import { plainestRecipe, unpackedTwin } from './unpacked.js';
+import type { Candidate, Derived, CpuPlan } from './plan/plan.js';
+import { plainestPlan, unpackedTwin } from './unpacked.js';
 
 type Runner<Memory> = Pick<Kernel<Memory>, 'run' | 'workspaceBytes'>;
 type Unlisted<Memory> = Omit<Kernel<Memory>, 'candidates'>;
@@ -28,14 +28,14 @@ export function createBackend<Memory extends object>(
     return (ones = { buffer, offset: 0 });
   }
 
-  function compileJobs({ jobs }: Pick<Recipe, 'jobs'>): Program<Memory> {
+  function compileJobs({ jobs }: Pick<CpuPlan, 'jobs'>): CompiledJob<Memory> {
     return sequence(jobs.map((job) => engine.compile(job)));
   }
 
-  /** A recipe that keeps nothing: its copy, if it has one, is workspace. `lastResort` needs no such copy. */
-  function compile(recipe: Recipe, lastResort?: () => Recipe): Runner<Memory> {
-    const { derived, takesOnes } = recipe;
-    const main = compileJobs(recipe);
+  /** A plan that keeps nothing: its copy, if it has one, is workspace. `lastResort` needs no such copy. */
+  function compile(plan: CpuPlan, lastResort?: () => CpuPlan): Runner<Memory> {
+    const { derived, takesOnes } = plan;
+    const main = compileJobs(plan);
     if (takesOnes) return { ...main, run: ([first, , ...rest], out) => main.run([first, onesBinding(), ...rest], out) };
     if (!derived) return { ...main, run: (inputs, out) => main.run(inputs, out) };
 
@@ -50,7 +50,7 @@ export function createBackend<Memory extends object>(
           derive.run(inputs, out, memory);
           return main.run(inputs, out, memory);
         } catch (error) {
-          if (!lastResort || !isOutOfMemory(error) || (memory && recipe.jobs.length > 1)) throw error;
+          if (!lastResort || !isOutOfMemory(error) || (memory && plan.jobs.length > 1)) throw error;
         } finally {
           if (memory) engine.free(memory);
         }
@@ -59,9 +59,9 @@ export function createBackend<Memory extends object>(
     };
   }
 
-  /** A recipe that keeps the copy of a constant. Any run may have to be `unpacked`, so that one's workspace counts. */
-  function compileKeeping(recipe: Recipe, derived: Derived, unpacked: Runner<Memory>): Runner<Memory> {
-    const [main, derive] = [compileJobs(recipe), compileJobs(derived)];
+  /** A plan that keeps the copy of a constant. Any run may have to be `unpacked`, so that one's workspace counts. */
+  function compileKeeping(plan: CpuPlan, derived: Derived, unpacked: Runner<Memory>): Runner<Memory> {
+    const [main, derive] = [compileJobs(plan), compileJobs(derived)];
     const derivation = { key: JSON.stringify(derived.jobs), byteLength: derived.byteLength };
     const index = derived.source === 'first' ? 0 : 1;
     return {
@@ -73,7 +73,7 @@ export function createBackend<Memory extends object>(
           if (copies.inUse) return main.run(inputs, out, copies.inUse);
         } catch (error) {
           // A job that gets no workspace has written nothing, but one before it may have overwritten the addend.
-          if (!isOutOfMemory(error) || (copies.inUse && recipe.jobs.length > 1)) throw error;
+          if (!isOutOfMemory(error) || (copies.inUse && plan.jobs.length > 1)) throw error;
         } finally {
           copies.inUse = undefined;
         }
@@ -84,12 +84,12 @@ export function createBackend<Memory extends object>(
 
   function kernelOf(descriptor: Descriptor, candidate: Candidate, isCompact: boolean): Unlisted<Memory> {
     const { name, order, exactFma } = candidate;
-    const recipe = candidate.recipe(isCompact);
-    const about = { name, order, exactFma, tile: recipe.tile };
-    if (!recipe.derived?.isConstant) return { ...about, ...compile(recipe) };
-    const twin = unpackedTwin(descriptor, engine.machine, { name, isCompact, recipe });
-    const unpacked = compile(twin, () => plainestRecipe(descriptor, engine.machine));
-    return { ...about, ...compileKeeping(recipe, recipe.derived, unpacked) };
+    const plan = candidate.plan(isCompact);
+    const about = { name, order, exactFma, tile: plan.tile };
+    if (!plan.derived?.isConstant) return { ...about, ...compile(plan) };
+    const twin = unpackedTwin(descriptor, engine.machine, { name, isCompact, plan });
+    const unpacked = compile(twin, () => plainestPlan(descriptor, engine.machine));
+    return { ...about, ...compileKeeping(plan, plan.derived, unpacked) };
   }
 
   /** The candidate's fastest kernel within the workspace limit, or else its smallest. */
@@ -147,7 +147,7 @@ function smaller<T extends { readonly workspaceBytes: number }>(one: T, other: T
   return other.workspaceBytes < one.workspaceBytes ? other : one;
 }
 
-function sequence<Memory>(programs: readonly Program<Memory>[]): Program<Memory> {
+function sequence<Memory>(programs: readonly CompiledJob<Memory>[]): CompiledJob<Memory> {
   if (programs.length === 1) return programs[0];
   return {
     workspaceBytes: programs.reduce((most, { workspaceBytes }) => Math.max(most, workspaceBytes), 0),

@@ -42,7 +42,7 @@ export interface Machine {
   readonly skipsGaps?: boolean;
 }
 
-export interface Program<Memory> {
+export interface CompiledJob<Memory> {
   /** Scratch memory, beyond the fixed reserve that each thread has. */
   readonly workspaceBytes: number;
   /** `inputs` are `[first, second, addend, bias]`. */
@@ -61,7 +61,7 @@ export type GiveWay = (byteLength: number) => boolean;
 /** A backend, but for the planning. */
 export interface Engine<Memory extends object = object> extends Omit<Backend<Memory, CpuInfo>, 'plan'> {
   readonly machine: Machine;
-  compile(job: Job): Program<Memory>;
+  compile(job: Job): CompiledJob<Memory>;
   byteLengthOf(memory: Memory): number;
   /** For a cache: memory that nothing has to give way for, and that leaves as much again. */
   allocateSpare(byteLength: number): Memory | undefined;

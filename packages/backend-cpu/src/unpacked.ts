@@ -4,7 +4,7 @@ import type { Descriptor } from '@warpweft/tensor/backend';
 import type { Machine } from './engine.js';
 import type { Job } from './jobs/jobs.js';
 import { candidatesFor } from './plan/candidates.js';
-import type { Candidate, Recipe } from './plan/recipe.js';
+import type { Candidate, CpuPlan } from './plan/plan.js';
 
 function candidatesWithoutConstants(descriptor: Descriptor, machine: Machine): Candidate[] {
   const entries = Object.entries(descriptor).map(([name, value]: [string, unknown]) => [
@@ -18,20 +18,20 @@ function packingAsItGoes(job: Job): Job {
   return job.kind === 'gemm' && job.rhs.kind === 'prepacked' ? { ...job, rhs: { kind: 'packed' } } : job;
 }
 
-/** The same sums in the same order as `recipe`, and so the same bits, with no copy that outlasts the call. */
+/** The same sums in the same order as `plan`, and so the same bits, with no copy that outlasts the call. */
 export function unpackedTwin(
   descriptor: Descriptor,
   machine: Machine,
-  { name, isCompact, recipe }: { name: string; isCompact: boolean; recipe: Recipe },
-): Recipe {
-  const jobs = recipe.jobs.map(packingAsItGoes);
-  if (jobs.some((job, index) => job !== recipe.jobs[index])) return { jobs };
+  { name, isCompact, plan }: { name: string; isCompact: boolean; plan: CpuPlan },
+): CpuPlan {
+  const jobs = plan.jobs.map(packingAsItGoes);
+  if (jobs.some((job, index) => job !== plan.jobs[index])) return { jobs };
   const twin = candidatesWithoutConstants(descriptor, machine).find((candidate) => candidate.name === name);
-  return twin?.recipe(isCompact) ?? { ...recipe, derived: recipe.derived && { ...recipe.derived, isConstant: false } };
+  return twin?.plan(isCompact) ?? { ...plan, derived: plan.derived && { ...plan.derived, isConstant: false } };
 }
 
 /** Needs no copy and no workspace. It stands in for a twin whose own copy does not fit in memory even for one call. */
-export function plainestRecipe(descriptor: Descriptor, machine: Machine): Recipe {
+export function plainestPlan(descriptor: Descriptor, machine: Machine): CpuPlan {
   const candidates = candidatesWithoutConstants(descriptor, machine);
-  return candidates[candidates.length - 1].recipe(true);
+  return candidates[candidates.length - 1].plan(true);
 }

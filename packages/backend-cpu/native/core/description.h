@@ -8,10 +8,10 @@
 
 namespace warpweft {
 
-inline std::string describeProduct(const ProductKernel& kernel) {
+inline std::string describeProduct(const Microkernel& kernel) {
   std::string text = std::string("[\"") + kernel.arithmetic + "\",\"" + kernel.isa + '"';
-  for (int value : {static_cast<int>(kernel.form), static_cast<int>(kernel.operand), static_cast<int>(kernel.rhs),
-                    static_cast<int>(kernel.sum), kernel.mr, kernel.nr, kernel.group, static_cast<int>(kernel.exact)}) {
+  for (int value : {static_cast<int>(kernel.form), static_cast<int>(kernel.lhs), static_cast<int>(kernel.rhs),
+                    static_cast<int>(kernel.sum), kernel.mr, kernel.nr, kernel.kr, static_cast<int>(kernel.exact)}) {
     text += ',' + std::to_string(value);
   }
   return text + ']';

@@ -67,21 +67,21 @@ std::byte* Engine::Arena::atLeast(Index bytes) {
 Engine::Engine(const std::string& isa, int threads)
     : kernels_(kernelsFor(isa)), arenas_(threads), scratch_(threads), pool_(threads) {}
 
-std::shared_ptr<const Program> Engine::decode(const double* words, std::size_t count) const {
+std::shared_ptr<const CompiledJob> Engine::decode(const double* words, std::size_t count) const {
   Decoder decoder(words, count, *kernels_);
   const auto decodeJob = kDecoders[decoder.below(static_cast<int>(std::size(kDecoders)))];
   const int threads = static_cast<int>(decoder.integer(1, pool_.size()));
   std::unique_ptr<Job> job = decodeJob(decoder);
   require(decoder.isAtEnd(), "the job has words to spare");
-  return std::make_shared<Program>(Program{std::move(job), threads, decoder.scratch.bytes(), decoder.needs});
+  return std::make_shared<CompiledJob>(CompiledJob{std::move(job), threads, decoder.scratch.bytes(), decoder.needs});
 }
 
-Index Engine::workspaceBytes(const Program& program) {
+Index Engine::workspaceBytes(const CompiledJob& program) {
   return (program.scratchBytes > kReserveBytes ? program.threads * program.scratchBytes : 0) +
          program.job->sharedBytes();
 }
 
-void Engine::run(const Program& program, const Operands& operands) {
+void Engine::run(const CompiledJob& program, const Arguments& operands) {
   const Index bytes = std::max(program.scratchBytes, kReserveBytes);
   for (int thread = 0; thread < program.threads; ++thread) scratch_[thread] = arenas_[thread].atLeast(bytes);
   program.job->run(operands, {pool_, program.threads, scratch_.data(), shared_.atLeast(program.job->sharedBytes())});

@@ -8,7 +8,7 @@
 namespace warpweft {
 
 // A decoded job, and what it needs.
-struct Program {
+struct CompiledJob {
   std::unique_ptr<Job> job;
   int threads;
   Index scratchBytes;  // per thread
@@ -25,11 +25,11 @@ class Engine {
   const KernelSet& kernels() const { return *kernels_; }
 
   // Throws std::invalid_argument for a malformed job, and std::length_error for one beyond the limits.
-  std::shared_ptr<const Program> decode(const double* words, std::size_t count) const;
-  static Index workspaceBytes(const Program& program);
+  std::shared_ptr<const CompiledJob> decode(const double* words, std::size_t count) const;
+  static Index workspaceBytes(const CompiledJob& program);
 
   // The operands must meet the program's needs. One call at a time. Throws std::bad_alloc before it writes anything.
-  void run(const Program& program, const Operands& operands);
+  void run(const CompiledJob& program, const Arguments& operands);
 
   // May be called from any thread. Jobs end early from then on.
   void cancel() { pool_.cancel(); }

@@ -53,7 +53,7 @@ struct Decoder : Reader {
       : Reader(words, count), kernels(kernelSet) {}
 
   Matrix matrix() { return Matrix::read(*this, needs); }
-  const ProductKernel& productKernel() { return kernels.products[below(kernels.productCount)]; }
+  const Microkernel& productKernel() { return kernels.products[below(kernels.productCount)]; }
 
   const KernelSet& kernels;
   ScratchLayout scratch;
@@ -78,7 +78,7 @@ class Job {
  public:
   virtual ~Job() = default;
 
-  virtual void run(const Operands& operands, const Workers& workers) const = 0;
+  virtual void run(const Arguments& operands, const Workers& workers) const = 0;
   // Scratch memory that all threads see.
   virtual Index sharedBytes() const { return 0; }
 };

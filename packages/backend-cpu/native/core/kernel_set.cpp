@@ -15,7 +15,7 @@ DType twinOf(DType dtype) {
 
 }  // namespace
 
-void KernelSet::add(const ProductKernel& kernel) {
+void KernelSet::add(const Microkernel& kernel) {
   if (productCount == kMaxProducts) throw std::length_error("too many product kernels");
   products[productCount++] = kernel;
 }

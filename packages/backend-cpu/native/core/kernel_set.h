@@ -6,7 +6,7 @@
 namespace warpweft {
 
 // Memory that a kernel draws into the cache as it works: at each k of each panel, the line at
-// address + k · step + panel · panelStep. The next strip starts `rowStep` further for each row. Any address is safe.
+// address + k · step + panel · panelStep. The next call starts `rowStep` further for each row. Any address is safe.
 struct Ahead {
   std::uintptr_t address;
   Index step, panelStep, rowStep;
@@ -19,7 +19,7 @@ enum class Update {
   add,        // starts from zero and adds them last, which keeps a long sum accurate; only for floats
 };
 
-// One call of a product kernel: c = a · b or c += a · b, for as many rows as the kernel was compiled for.
+// One call of a microkernel: c = a · b or c += a · b, for as many rows as the kernel was compiled for.
 // Nothing outside those rows, `columns` and `depth` is read or written.
 //
 //   form       element (k, j) of b is at                       order of the sum
@@ -27,13 +27,13 @@ enum class Update {
 //   shifted    b + bOffsets[k] + j                             ascending k
 //   dot        b + j · bPitch + k                              by vector lane
 //
-// Kernels that multiply `group` integers per lane take that many consecutive k as one element of a and of b.
+// Kernels that multiply `kr` integers per lane take that many consecutive k as one element of a and of b.
 // Pitches and offsets are in bytes.
 //
 // A stencil takes a as a filter of `height` rows, at least mr - 1, and `depth` columns. Element (i, j) of c is the sum
 // of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole vectors of cells, and
 // always overwrites.
-struct Strip {
+struct Call {
   Index columns, depth, height;
   const std::byte* a;
   Index aPitch;
@@ -48,19 +48,19 @@ struct Strip {
 
 enum class Form { broadcast, shifted, dot, stencil };
 
-constexpr int kMaxStripRows = 8;
+constexpr int kMaxMr = 8;
 
-struct ProductKernel {
+struct Microkernel {
   const char* arithmetic;  // as in src/plan/microkernels.ts
   const char* isa;
   Form form;
-  DType operand;  // what a is read as
-  DType rhs;      // what b is read as: the same, or a narrower type that widens as it is loaded
+  DType lhs;  // what a is read as
+  DType rhs;  // what b is read as: the same, or a narrower type that widens as it is loaded
   DType sum;
-  int mr, nr, group;
-  bool exact;                                   // whether each step is a fused multiply-add, or in integers
-  bool flipsLhs;                                // whether a is to be given with the top bit of each byte flipped
-  void (*strips[kMaxStripRows])(const Strip&);  // by row count, from 1 to mr
+  int mr, nr, kr;
+  bool exact;                           // whether each step is a fused multiply-add, or in integers
+  bool flipsLhs;                        // whether a is to be given with the top bit of each byte flipped
+  void (*byRows[kMaxMr])(const Call&);  // by row count, from 1 to mr
 };
 
 // Converts a block from one dtype to another, under any strides. The two planes do not overlap.
@@ -118,7 +118,7 @@ struct KernelSet {
   static constexpr int kMaxProducts = 128;
   static constexpr int kWinogradVariants = 6;
 
-  ProductKernel products[kMaxProducts];  // the later, the better
+  Microkernel products[kMaxProducts];  // the later, the better
   int productCount;
   Move moves[kDTypeCount][kDTypeCount];  // [from][to], null where there is no direct one
   Move movesOfWidth[17];                 // keep the bits
@@ -128,7 +128,7 @@ struct KernelSet {
   Depthwise depthwise[kDTypeCount];
   WinogradKernel winograd[kWinogradVariants];
 
-  void add(const ProductKernel& kernel);
+  void add(const Microkernel& kernel);
   // Throws std::invalid_argument where there is none.
   Move move(DType from, DType to) const;
 };

@@ -98,7 +98,7 @@ Matrix Matrix::transposed() const {
   return result;
 }
 
-std::byte* Matrix::find(const Operands& operands, Index batchIndex, Index row, Index column) const {
+std::byte* Matrix::find(const Arguments& operands, Index batchIndex, Index row, Index column) const {
   Index element = offset + batch.offsetOf(batchIndex);
   Coordinates at = origin;
   locate(rows, row, element, at);

@@ -14,7 +14,7 @@ constexpr int kMaxWindows = 3;
 constexpr int kNoWindow = kMaxWindows;
 
 // The first byte of each tensor that a job runs on.
-using Operands = std::array<std::byte*, kMaxOperands>;
+using Arguments = std::array<std::byte*, kMaxOperands>;
 // What it needs of each.
 struct Need {
   Index bytes = 0;
@@ -65,7 +65,7 @@ struct Matrix {
   Matrix transposed() const;
 
   // Only where isStrided.
-  Plane plane(const Operands& operands, Index batchIndex, Index row, Index column) const {
+  Plane plane(const Arguments& operands, Index batchIndex, Index row, Index column) const {
     const Plane whole{operands[operand] + (offset + batch.offsetOf(batchIndex)) * width, rows.axis[0].stride,
                       columns.axis[0].stride};
     return whole.at(row, column, width);
@@ -77,7 +77,7 @@ struct Matrix {
   }
 
   // Null if the element is absent.
-  std::byte* find(const Operands& operands, Index batchIndex, Index row, Index column) const;
+  std::byte* find(const Arguments& operands, Index batchIndex, Index row, Index column) const;
 };
 
 }  // namespace warpweft

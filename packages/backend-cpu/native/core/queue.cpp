@@ -17,7 +17,7 @@ Queue::~Queue() {
   thread_.join();
 }
 
-void Queue::submit(std::shared_ptr<const Program> program, const Operands& operands) {
+void Queue::submit(std::shared_ptr<const CompiledJob> program, const Arguments& operands) {
   {
     std::lock_guard<std::mutex> lock(mutex_);
     entries_.push_back({std::move(program), operands});

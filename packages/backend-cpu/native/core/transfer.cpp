@@ -153,7 +153,7 @@ void conjugate(Plane block, Index rows, Index columns, Index width) {
 Gather::Gather(const Matrix& matrix, DType as, const KernelSet& kernels)
     : matrix_(matrix), as_(as), move_(kernels.move(matrix.dtype, as)), isInPlace_(matrix.hasRowsOf(as)) {}
 
-void Gather::copy(const Operands& operands, const Block& block, Plane to, Absent absent) const {
+void Gather::copy(const Arguments& operands, const Block& block, Plane to, Absent absent) const {
   const Index width = widthOf(as_);
   if (matrix_.isStrided) {
     move_(matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin), to, block.rows.size(),
@@ -183,7 +183,7 @@ void Gather::copy(const Operands& operands, const Block& block, Plane to, Absent
 Scatter::Scatter(const Matrix& matrix, DType from, const KernelSet& kernels)
     : matrix_(matrix), width_(widthOf(from)), move_(kernels.move(from, matrix.dtype)) {}
 
-void Scatter::copy(const Operands& operands, const Block& block, Plane from) const {
+void Scatter::copy(const Arguments& operands, const Block& block, Plane from) const {
   if (matrix_.isStrided) {
     return move_(from, matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin), block.rows.size(),
                  block.columns.size());

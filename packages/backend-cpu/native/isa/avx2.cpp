@@ -14,7 +14,7 @@ void addAvx2Kernels(KernelSet& set) {
   addWinograd(set);
   addFloatKernels<6, 2>(set, "avx2");
   addIntegerKernels<2>(set, "avx2");
-  set.add(stripKernel<Int16Pairs<>, 6, 2>("i16", "avx2"));
+  set.add(broadcastKernel<Int16Pairs<>, 6, 2>("i16", "avx2"));
 }
 
 }  // namespace warpweft

@@ -13,7 +13,7 @@ void addAvx512Kernels(KernelSet& set) {
   addWinograd(set);
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
-  set.add(stripKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));
+  set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));
 }
 
 }  // namespace warpweft

@@ -1,7 +1,7 @@
 // AVX-512 VNNI.
 #include "../simd/avx512.h"
 
-#include "../kernels/strip.h"
+#include "../kernels/broadcast.h"
 
 namespace warpweft {
 namespace {
@@ -15,8 +15,8 @@ struct Dot {
 }  // namespace
 
 void addAvx512VnniKernels(KernelSet& set) {
-  set.add(stripKernel<VnniQuads<std::int8_t, Dot>, 8, 3>("i8", "avx512vnni"));
-  set.add(stripKernel<VnniQuads<std::uint8_t, Dot>, 8, 3>("u8", "avx512vnni"));
+  set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 8, 3>("i8", "avx512vnni"));
+  set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 8, 3>("u8", "avx512vnni"));
 }
 
 }  // namespace warpweft

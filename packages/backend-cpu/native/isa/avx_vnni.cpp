@@ -1,7 +1,7 @@
 // The 256-bit VNNI of processors that lack AVX-512.
 #include "../simd/avx2.h"
 
-#include "../kernels/strip.h"
+#include "../kernels/broadcast.h"
 
 namespace warpweft {
 namespace {
@@ -15,8 +15,8 @@ struct Dot {
 }  // namespace
 
 void addAvxVnniKernels(KernelSet& set) {
-  set.add(stripKernel<VnniQuads<std::int8_t, Dot>, 5, 2>("i8", "avxvnni"));
-  set.add(stripKernel<VnniQuads<std::uint8_t, Dot>, 5, 2>("u8", "avxvnni"));
+  set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 5, 2>("i8", "avxvnni"));
+  set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 5, 2>("u8", "avxvnni"));
 }
 
 }  // namespace warpweft

@@ -1,7 +1,7 @@
 // The byte dot products of Armv8.2.
 #include "../simd/neon.h"
 
-#include "../kernels/strip.h"
+#include "../kernels/broadcast.h"
 
 namespace warpweft {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 template <class Byte>
 struct DotQuads : Plain<std::uint32_t> {
   using Operand = Byte;
-  static constexpr int kGroup = 4;
+  static constexpr int kKr = 4;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) {
     if constexpr (std::is_unsigned_v<Byte>) return vdotq_u32(sum, vreinterpretq_u8_u32(a), vreinterpretq_u8_u32(b));
@@ -21,8 +21,8 @@ struct DotQuads : Plain<std::uint32_t> {
 }  // namespace
 
 void addNeonDotKernels(KernelSet& set) {
-  set.add(stripKernel<DotQuads<std::int8_t>, 6, 4>("i8", "neondot"));
-  set.add(stripKernel<DotQuads<std::uint8_t>, 6, 4>("u8", "neondot"));
+  set.add(broadcastKernel<DotQuads<std::int8_t>, 6, 4>("i8", "neondot"));
+  set.add(broadcastKernel<DotQuads<std::uint8_t>, 6, 4>("u8", "neondot"));
 }
 
 }  // namespace warpweft

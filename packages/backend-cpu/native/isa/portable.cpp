@@ -29,10 +29,10 @@ struct Fused : Plain<Lane> {
 
 template <class Lane>
 void addReal(KernelSet& set, const char* real, const char* complex) {
-  set.add(stripKernel<Fused<Lane>, 1, 2>(real, "portable_fma"));
-  set.add(stripKernel<Complexes<Fused<Lane>>, 1, 2>(complex, "portable_fma"));
-  set.add(stripKernel<Unfused<Lane>, 4, 2>(real, "portable"));
-  set.add(stripKernel<Complexes<Unfused<Lane>>, 2, 2>(complex, "portable"));
+  set.add(broadcastKernel<Fused<Lane>, 1, 2>(real, "portable_fma"));
+  set.add(broadcastKernel<Complexes<Fused<Lane>>, 1, 2>(complex, "portable_fma"));
+  set.add(broadcastKernel<Unfused<Lane>, 4, 2>(real, "portable"));
+  set.add(broadcastKernel<Complexes<Unfused<Lane>>, 2, 2>(complex, "portable"));
   set.add(dotKernel<Unfused<Lane>>(real, "portable"));
 }
 
@@ -44,8 +44,8 @@ void addPortableKernels(KernelSet& set) {
   addWinograd(set);
   addReal<float>(set, "f32", "c64");
   addReal<double>(set, "f64", "c128");
-  set.add(stripKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));
-  set.add(stripKernel<Plain<std::uint64_t>, 2, 2>("i64", "portable"));
+  set.add(broadcastKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));
+  set.add(broadcastKernel<Plain<std::uint64_t>, 2, 2>("i64", "portable"));
   addDepthwise<Fused<float>, Fused<double>, Plain<std::uint32_t>>(set);
 }
 

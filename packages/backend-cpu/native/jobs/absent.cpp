@@ -10,7 +10,7 @@ bool widensTo(DType dtype, DType sum) {
 }
 
 template <class Real>
-void redo(const Operands& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums, Move widen) {
+void redo(const Arguments& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums, Move widen) {
   const auto valueAt = [&](std::byte* element) {
     Real value;
     widen({element, 0}, {reinterpret_cast<std::byte*>(&value), 0}, 1, 1);
@@ -35,7 +35,7 @@ bool canRedoWithoutAbsent(const Matrix& a, const Matrix& b, DType sum) {
   return a.dtype == b.dtype && widensTo(a.dtype, sum);
 }
 
-void redoWithoutAbsent(const Operands& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
+void redoWithoutAbsent(const Arguments& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
                        DType sum, const KernelSet& kernels) {
   (sum == DType::float32 ? redo<float> : redo<double>)(operands, a, b, block, sums, kernels.move(a.dtype, sum));
 }

@@ -7,7 +7,7 @@ namespace warpweft {
 namespace {
 
 // Pixels that go through the kernel and the epilogue together.
-constexpr Index kBandRows = 64;
+constexpr Index kPixelsAtOnce = 64;
 
 class DepthwiseJob : public Job {
  public:
@@ -18,12 +18,12 @@ class DepthwiseJob : public Job {
         kernel_(decoder.kernels.depthwise[static_cast<int>(sum_)]),
         staging_(decoder, sum_),
         weights_(decoder.matrix().expect(1, staging_.tapCount(), grid_.columns), sum_, decoder.kernels),
-        output_(decoder, sum_, kBandRows, grid_.blockColumns),
+        output_(decoder, sum_, kPixelsAtOnce, grid_.blockColumns),
         lineRows_(grid_.blockRows + staging_.halo),
         lineLength_(staging_.image.matrix().rows.size / staging_.lines),
         cells_(decoder.scratch.reserve(checkedProduct(staging_.lines, lineRows_), grid_.blockColumns, width_)),
         taps_(decoder.scratch.reserve(staging_.tapCount(), grid_.blockColumns, width_)),
-        sums_(decoder.scratch.reserve(kBandRows, grid_.blockColumns, width_)) {
+        sums_(decoder.scratch.reserve(kPixelsAtOnce, grid_.blockColumns, width_)) {
     require(kernel_ && lineLength_ >= grid_.rows + staging_.halo,
             "no kernel for this dtype, or the staged image is too short");
     staging_.image.matrix().expect(grid_.batch, staging_.lines * lineLength_, grid_.columns);
@@ -33,25 +33,25 @@ class DepthwiseJob : public Job {
     }
   }
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       grid_.forEachBlock(task, [&](const Block& block) { convolve(operands, block, scratch); });
     });
   }
 
  private:
-  void convolve(const Operands& operands, const Block& block, std::byte* scratch) const {
+  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
     const Plane cells = cells_.in(scratch), taps = taps_.in(scratch), sums = sums_.in(scratch);
     weights_.copy(operands, {0, {0, staging_.tapCount()}, block.columns}, taps);
     for (Index line = 0; line < staging_.lines; ++line) {
       const Range rows{line * lineLength_ + block.rows.begin, line * lineLength_ + block.rows.end + staging_.halo};
       staging_.image.copy(operands, {block.batch, rows, block.columns}, cells.at(line * lineRows_, 0, width_));
     }
-    for (Index i = block.rows.begin; i < block.rows.end; i += kBandRows) {
-      const Block band{block.batch, block.rows.chunk(i, kBandRows), block.columns};
+    for (Index i = block.rows.begin; i < block.rows.end; i += kPixelsAtOnce) {
+      const Block pixels{block.batch, block.rows.chunk(i, kPixelsAtOnce), block.columns};
       kernel_(cells.at(i - block.rows.begin, 0, width_), offsets_.data(), taps, staging_.tapCount(), sums,
-              band.rows.size(), band.columns.size());
-      output_.write(operands, band, sums, scratch);
+              pixels.rows.size(), pixels.columns.size());
+      output_.write(operands, pixels, sums, scratch);
     }
   }
 

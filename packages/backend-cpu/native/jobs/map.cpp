@@ -17,14 +17,14 @@ class MapJob : public Job {
     if (!isDirect_) buffer_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, widthOf(via_));
   }
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       grid_.forEachBlock(task, [&](const Block& block) { map(operands, block, scratch); });
     });
   }
 
  private:
-  void map(const Operands& operands, const Block& block, std::byte* scratch) const {
+  void map(const Arguments& operands, const Block& block, std::byte* scratch) const {
     if (isDirect_) {
       return source_.copy(operands, block,
                           output_.matrix().plane(operands, block.batch, block.rows.begin, block.columns.begin));

@@ -24,14 +24,14 @@ Output::Output(Decoder& decoder, DType sum, Index maxRows, Index maxColumns)
   require(isIdentity_ || finish_, "sums of this dtype have no epilogue");
 }
 
-Plane Output::viewBias(const Operands& operands, const Block& block, std::byte* scratch) const {
+Plane Output::viewBias(const Arguments& operands, const Block& block, std::byte* scratch) const {
   if (!bias_) return {};
   const Block wanted{block.batch, {0, 1}, isBiasByRow_ ? block.rows : block.columns};
   const Plane values{bias_->view(operands, wanted, biasBuffer_.in(scratch)).data, 0, 1};
   return isBiasByRow_ ? values.transposed() : values;
 }
 
-void Output::write(const Operands& operands, const Block& block, Plane sums, std::byte* scratch) const {
+void Output::write(const Arguments& operands, const Block& block, Plane sums, std::byte* scratch) const {
   const Plane target = hasRows_ ? matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin) : sums;
   if (!isIdentity_) {
     const Plane addend = addend_ ? addend_->view(operands, block, addendBuffer_.in(scratch)) : Plane{};

@@ -19,17 +19,17 @@ class Output {
   bool isIdentity() const { return isIdentity_; }
 
   // Where to sum a block: in the output if that will do, and otherwise in `buffer`.
-  Plane sumsFor(const Operands& operands, const Block& block, Plane buffer) const {
+  Plane sumsFor(const Arguments& operands, const Block& block, Plane buffer) const {
     if (!canHoldSums()) return buffer;
     return {matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin).data,
             matrix_.rows.axis[0].stride};
   }
 
   // Finishes a block of sums, which have contiguous rows and may be overwritten.
-  void write(const Operands& operands, const Block& block, Plane sums, std::byte* scratch) const;
+  void write(const Arguments& operands, const Block& block, Plane sums, std::byte* scratch) const;
 
  private:
-  Plane viewBias(const Operands& operands, const Block& block, std::byte* scratch) const;
+  Plane viewBias(const Arguments& operands, const Block& block, std::byte* scratch) const;
 
   Matrix matrix_;
   Scatter scatter_;

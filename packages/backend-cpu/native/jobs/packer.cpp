@@ -17,76 +17,74 @@ bool isContiguousInDepth(const Matrix& b) {
 
 }  // namespace
 
-Packer::Packer(Decoder& decoder, const Matrix& b, const ProductKernel& kernel, DType as, Index maxDepth,
-               Index maxColumns)
+Packer::Packer(Decoder& decoder, const Matrix& b, const Microkernel& kernel, DType as, Index maxDepth, Index maxColumns)
     : kernel_(kernel),
       width_(widthOf(as)),
       isByColumns_(isContiguousInDepth(b)),
       source_(isByColumns_ ? b.transposed() : b, as, decoder.kernels) {
-  require(kernel.group == 1 || width_ * kernel.group <= 4, "these elements do not fit a group");
-  moveGroups_ = decoder.kernels.movesOfWidth[width_ * kernel.group];
-  interleave_ = kernel.group > 1 ? decoder.kernels.interleaves[width_][kernel.group] : nullptr;
-  if (kernel.group == 1) return;
+  require(kernel.kr == 1 || width_ * kernel.kr <= 4, "these elements do not fit a lane");
+  moveGroups_ = decoder.kernels.movesOfWidth[width_ * kernel.kr];
+  interleave_ = kernel.kr > 1 ? decoder.kernels.interleaves[width_][kernel.kr] : nullptr;
+  if (kernel.kr == 1) return;
   buffer_ = isByColumns_ ? decoder.scratch.reserve(kernel.nr, maxDepth, width_)
                          : decoder.scratch.reserve(kRowsAtOnce, maxColumns, width_);
 }
 
-void Packer::pack(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
+void Packer::pack(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
   if (isByColumns_) return packByColumns(operands, block, panels, scratch);
   packByRows(operands, block, panels, scratch);
 }
 
-void Packer::packByRows(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
-  const Index nr = kernel_.nr, group = kernel_.group, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
-  const Index rowsAtOnce = source_.matrix().isStrided || group > 1 ? kRowsAtOnce : block.rows.size();
+void Packer::packByRows(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
+  const Index nr = kernel_.nr, kr = kernel_.kr, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
+  const Index rowsAtOnce = source_.matrix().isStrided || kr > 1 ? kRowsAtOnce : block.rows.size();
   const Plane buffer = buffer_.in(scratch);
   for (Index k = block.rows.begin; k < block.rows.end; k += rowsAtOnce) {
     const Range rows = block.rows.chunk(k, rowsAtOnce);
-    if (group > 1) source_.copy(operands, {block.batch, rows, block.columns}, buffer);
-    Plane panel{panels + (k - block.rows.begin) * nr * width_, nr * group};
+    if (kr > 1) source_.copy(operands, {block.batch, rows, block.columns}, buffer);
+    Plane panel{panels + (k - block.rows.begin) * nr * width_, nr * kr};
     for (Index j = block.columns.begin; j < block.columns.end; j += nr, panel.data += panelBytes) {
       const Range columns = block.columns.chunk(j, nr);
-      if (group == 1) {
+      if (kr == 1) {
         source_.copy(operands, {block.batch, rows, columns}, panel);
       } else {
-        interleave_(buffer.at(0, j - block.columns.begin, width_), panel, ceilDiv(rows.size(), group), columns.size());
+        interleave_(buffer.at(0, j - block.columns.begin, width_), panel, ceilDiv(rows.size(), kr), columns.size());
       }
     }
   }
 }
 
-void Packer::packByColumns(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
-  const Index nr = kernel_.nr, group = kernel_.group, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
+void Packer::packByColumns(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const {
+  const Index nr = kernel_.nr, kr = kernel_.kr, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
   const Plane buffer = buffer_.in(scratch);
   Plane panel = Plane{panels, nr}.transposed();
   for (Index j = block.columns.begin; j < block.columns.end; j += nr, panel.data += panelBytes) {
     const Block lines{block.batch, block.columns.chunk(j, nr), block.rows};
-    if (group == 1) {
+    if (kr == 1) {
       source_.copy(operands, lines, panel);
     } else {
       source_.copy(operands, lines, buffer);
-      moveGroups_({buffer.data, buffer.rowStride / group}, panel, lines.rows.size(), ceilDiv(block.rows.size(), group));
+      moveGroups_({buffer.data, buffer.rowStride / kr}, panel, lines.rows.size(), ceilDiv(block.rows.size(), kr));
     }
   }
 }
 
-PackedLayout::PackedLayout(Decoder& decoder, const ProductKernel& productKernel, Index batch, Index depth,
-                           Index columns, Index sliceDepth)
+PackedLayout::PackedLayout(Decoder& decoder, const Microkernel& productKernel, Index batch, Index depth, Index columns,
+                           Index kc)
     : kernel(productKernel), matrices(decoder.matrix()), paddedColumns(roundUp(columns, kernel.nr)) {
-  matrices.expect(batch, 1, checkedProduct(roundUp(depth, kernel.group), paddedColumns));
-  require(matrices.hasRowsOf(matrices.dtype) && sliceDepth % kernel.group == 0,
+  matrices.expect(batch, 1, checkedProduct(roundUp(depth, kernel.kr), paddedColumns));
+  require(matrices.hasRowsOf(matrices.dtype) && kc % kernel.kr == 0,
           "packed panels must be contiguous, in whole groups");
 }
 
-std::byte* PackedLayout::find(const Operands& operands, Index batchIndex, Range slice, Index column) const {
-  return matrices
-      .plane(operands, batchIndex, 0, slice.begin * paddedColumns + column * roundUp(slice.size(), kernel.group))
+std::byte* PackedLayout::find(const Arguments& operands, Index batchIndex, Range ks, Index column) const {
+  return matrices.plane(operands, batchIndex, 0, ks.begin * paddedColumns + column * roundUp(ks.size(), kernel.kr))
       .data;
 }
 
 namespace {
 
-// Packs a constant b once. The grid's rows are k, and its blocks the slices.
+// Packs a constant b once. The grid's rows are k, and its `blockRows` kc.
 class PackJob : public Job {
  public:
   explicit PackJob(Decoder& decoder)
@@ -98,7 +96,7 @@ class PackJob : public Job {
     require(grid_.blockColumns % kernel_.nr == 0, "a block must be whole panels");
   }
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       grid_.forEachBlock(task, [&](const Block& block) {
         packer_.pack(operands, block, layout_.find(operands, block.batch, block.rows, block.columns.begin), scratch);
@@ -108,7 +106,7 @@ class PackJob : public Job {
 
  private:
   Grid grid_;
-  const ProductKernel& kernel_;
+  const Microkernel& kernel_;
   PackedLayout layout_;
   Packer packer_;
 };

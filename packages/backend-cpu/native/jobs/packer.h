@@ -1,6 +1,6 @@
-// Lays a block of b out as the broadcast kernels read it: panels of nr columns, one after the other, each k by k.
+// Lays a block of b out as the broadcast kernels read it: micro-panels of nr columns, one after the other, each k by k.
 //
-//   panel 0: b[0][0 .. nr)  b[1][0 .. nr)  ...      With groups, an element is `group` consecutive k of one column.
+//   panel 0: b[0][0 .. nr)  b[1][0 .. nr)  ...      An element is `kr` consecutive k of one column.
 //   panel 1: b[0][nr .. 2nr)  ...                   What lies past the block's edge is never used, and not written.
 #pragma once
 
@@ -12,23 +12,21 @@ namespace warpweft {
 class Packer {
  public:
   // Blocks are at most `maxDepth` × `maxColumns`, and are packed as `as`.
-  Packer(Decoder& decoder, const Matrix& b, const ProductKernel& kernel, DType as, Index maxDepth, Index maxColumns);
+  Packer(Decoder& decoder, const Matrix& b, const Microkernel& kernel, DType as, Index maxDepth, Index maxColumns);
 
-  static Index panelElements(const ProductKernel& kernel, Index depth) {
-    return roundUp(depth, kernel.group) * kernel.nr;
-  }
+  static Index panelElements(const Microkernel& kernel, Index depth) { return roundUp(depth, kernel.kr) * kernel.nr; }
 
   // b, transposed if that makes its rows the more contiguous, and a block of b within that.
   const Matrix& lines() const { return source_.matrix(); }
   Block linesOf(const Block& block) const { return isByColumns_ ? block.transposed() : block; }
 
-  void pack(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void pack(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
 
  private:
-  void packByRows(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
-  void packByColumns(const Operands& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void packByRows(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void packByColumns(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
 
-  const ProductKernel& kernel_;
+  const Microkernel& kernel_;
   Index width_;
   bool isByColumns_;  // whether k is the direction in which b is contiguous
   Gather source_;     // transposed, if so
@@ -37,16 +35,15 @@ class Packer {
   ScratchLayout::Region buffer_;
 };
 
-// A whole b, packed ahead of time: each matrix of the batch by slices of `sliceDepth` k, and each slice as above.
-// So any block of one slice is contiguous.
+// A whole b, packed ahead of time: each matrix of the batch kc rows at a time, each as above.
+// So any kc × nc block is contiguous.
 struct PackedLayout {
-  PackedLayout(Decoder& decoder, const ProductKernel& kernel, Index batch, Index depth, Index columns,
-               Index sliceDepth);
+  PackedLayout(Decoder& decoder, const Microkernel& kernel, Index batch, Index depth, Index columns, Index kc);
 
-  // Of a block that starts at a slice and at a panel.
-  std::byte* find(const Operands& operands, Index batchIndex, Range slice, Index column) const;
+  // Of a block that starts at multiples of kc and nr.
+  std::byte* find(const Arguments& operands, Index batchIndex, Range ks, Index column) const;
 
-  const ProductKernel& kernel;
+  const Microkernel& kernel;
   Matrix matrices;  // one row per matrix
   Index paddedColumns;
 };

@@ -8,41 +8,41 @@ namespace warpweft {
 namespace {
 
 struct Limits {
-  const ProductKernel& kernel;
+  const Microkernel& kernel;
   Index depth, columns;
 };
 
-void presentPanels(const ProductKernel& kernel, const std::byte* panels, Index depth, Strip& strip) {
-  strip.b = panels;
-  strip.bPitch = kernel.nr * kernel.group * widthOf(kernel.rhs);
-  strip.bPanel = Packer::panelElements(kernel, depth) * widthOf(kernel.rhs);
+void presentPanels(const Microkernel& kernel, const std::byte* panels, Index depth, Call& call) {
+  call.b = panels;
+  call.bPitch = kernel.nr * kernel.kr * widthOf(kernel.rhs);
+  call.bPanel = Packer::panelElements(kernel, depth) * widthOf(kernel.rhs);
 }
 
 // Contiguous lines of b, which are rows for a broadcast kernel and columns for a dot kernel: where they lie, or copied.
-class Lines : public Rhs {
+class Unpacked : public Rhs {
  public:
-  Lines(Decoder& decoder, const Matrix& b, const Limits& limits)
+  Unpacked(Decoder& decoder, const Matrix& b, const Limits& limits)
       : kernel_(limits.kernel), lines_(isDot() ? b.transposed() : b, kernel_.rhs, decoder.kernels) {
-    require(kernel_.group == 1, "the kernel reads only panels");
+    require(kernel_.kr == 1, "the kernel reads only panels");
     if (lines_.isInPlace()) return;
     buffer_ = decoder.scratch.reserve(isDot() ? limits.columns : limits.depth, isDot() ? limits.depth : limits.columns,
                                       widthOf(kernel_.rhs));
   }
 
-  void present(const Operands& operands, const Block& block, std::byte* scratch, Strip& strip) const override {
+  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
     const Plane lines = lines_.view(operands, isDot() ? block.transposed() : block, buffer_.in(scratch));
-    strip.b = lines.data;
-    strip.bPitch = lines.rowStride * widthOf(kernel_.rhs);
-    strip.bPanel = kernel_.nr * widthOf(kernel_.rhs);
+    call.b = lines.data;
+    call.bPitch = lines.rowStride * widthOf(kernel_.rhs);
+    call.bPanel = kernel_.nr * widthOf(kernel_.rhs);
   }
 
-  Ahead ahead(const Operands& operands, const Block& block, const Work& work) const override {
-    // With one strip, the loads keep the memory busy by themselves.
-    if (!lines_.isInPlace() || work.rows == work.stripRows) return {};
+  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
+    // With one call, the loads keep the memory busy by themselves.
+    if (!lines_.isInPlace() || work.rows == work.mr) return {};
     const Plane lines = lines_.view(operands, isDot() ? block.transposed() : block, {});
     const Index width = widthOf(kernel_.rhs), pitch = lines.rowStride * width;
-    // Each strip fetches its share of every line.
-    const auto share = [&](Index bytes) { return ceilDiv(bytes * work.stripRows, work.rows); };
+    // Each call fetches its share of every line.
+    const auto share = [&](Index bytes) { return ceilDiv(bytes * work.mr, work.rows); };
     const Index rowStep = (isDot() ? block.rows : block.columns).size() * width / work.rows;
     if (isDot()) return {addressOf(lines.data), share(kCacheLineBytes), pitch, rowStep};
     return {addressOf(lines.data), pitch, share(kernel_.nr * width), rowStep};
@@ -51,7 +51,7 @@ class Lines : public Rhs {
  private:
   bool isDot() const { return kernel_.form == Form::dot; }
 
-  const ProductKernel& kernel_;
+  const Microkernel& kernel_;
   Gather lines_;
   ScratchLayout::Region buffer_;
 };
@@ -68,12 +68,12 @@ class Packed : public Rhs {
         packer_(decoder, b, kernel_, kernel_.rhs, limits.depth, limits.columns),
         panels_(reservePanels(decoder, limits)) {}
 
-  void present(const Operands& operands, const Block& block, std::byte* scratch, Strip& strip) const override {
+  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
     packer_.pack(operands, block, scratch + panels_, scratch);
-    presentPanels(kernel_, scratch + panels_, block.rows.size(), strip);
+    presentPanels(kernel_, scratch + panels_, block.rows.size(), call);
   }
 
-  Ahead ahead(const Operands& operands, const Block& block, const Work& work) const override {
+  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
     const Matrix& lines = packer_.lines();
     if (!lines.isStrided || lines.columns.axis[0].stride != 1) return {};
     const Block next = packer_.linesOf(block);
@@ -83,7 +83,7 @@ class Packed : public Rhs {
   }
 
  private:
-  const ProductKernel& kernel_;
+  const Microkernel& kernel_;
   Packer packer_;
   Index panels_;
 };
@@ -99,13 +99,13 @@ class Prepacked : public Rhs {
     widened_ = reservePanels(decoder, limits);
   }
 
-  void present(const Operands& operands, const Block& block, std::byte* scratch, Strip& strip) const override {
+  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
     std::byte* panels = layout_.find(operands, block.batch, block.rows, block.columns.begin);
     if (widen_) widen_({panels, 0}, {scratch + widened_, 0}, 1, elementsOf(block));
-    presentPanels(layout_.kernel, widen_ ? scratch + widened_ : panels, block.rows.size(), strip);
+    presentPanels(layout_.kernel, widen_ ? scratch + widened_ : panels, block.rows.size(), call);
   }
 
-  Ahead ahead(const Operands& operands, const Block& block, const Work& work) const override {
+  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
     const std::byte* panels = layout_.find(operands, block.batch, block.rows, block.columns.begin);
     return work.spread(addressOf(panels), elementsOf(block) * layout_.matrices.width);
   }
@@ -143,15 +143,17 @@ class Shifted : public Rhs {
     }
   }
 
-  void present(const Operands& operands, const Block& block, std::byte* scratch, Strip& strip) const override {
+  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
     const auto lineOf = [&](Index k) { return k / staging_.tapCount() * staging_.lines; };
     const Block cells{block.batch, {lineOf(block.rows.begin), lineOf(block.rows.end)}, cellsOf(block.columns)};
     staging_.image.copy(operands, cells, buffer_.in(scratch));
-    strip.b = buffer_.in(scratch).data;
-    strip.bOffsets = offsets_.data();
+    call.b = buffer_.in(scratch).data;
+    call.bOffsets = offsets_.data();
   }
 
-  Runs runs() const override { return gap_ == 0 ? Rhs::runs() : Runs{rowPixels_, (rowPixels_ + gap_) * width_}; }
+  Segments segments() const override {
+    return gap_ == 0 ? Rhs::segments() : Segments{rowPixels_, (rowPixels_ + gap_) * width_};
+  }
 
  private:
   // Those under all the taps of these pixels.
@@ -168,13 +170,13 @@ class Shifted : public Rhs {
 
 }  // namespace
 
-std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, RhsSource source, const Matrix& b, const ProductKernel& kernel,
+std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, RhsSource source, const Matrix& b, const Microkernel& kernel,
                                  Index maxDepth, Index maxColumns) {
   const Limits limits{kernel, maxDepth, maxColumns};
   require(kernel.form != Form::stencil, "the kernel does not multiply matrices");
   require((source == RhsSource::shifted) == (kernel.form == Form::shifted), "the kernel does not read b in this form");
   if (source == RhsSource::shifted) return std::make_unique<Shifted>(decoder, b, limits);
-  if (source == RhsSource::lines) return std::make_unique<Lines>(decoder, b, limits);
+  if (source == RhsSource::unpacked) return std::make_unique<Unpacked>(decoder, b, limits);
   require(kernel.form == Form::broadcast, "the kernel does not read panels");
   if (source == RhsSource::packed) return std::make_unique<Packed>(decoder, b, limits);
   return std::make_unique<Prepacked>(decoder, b, limits);

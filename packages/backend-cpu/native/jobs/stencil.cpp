@@ -11,7 +11,7 @@ class StencilJob : public Job {
       : grid_(decoder),
         kernel_(decoder.productKernel()),
         dilation_(decoder.blockSize()),
-        filter_(decoder.matrix(), kernel_.operand, decoder.kernels),
+        filter_(decoder.matrix(), kernel_.lhs, decoder.kernels),
         image_(decoder.matrix(), kernel_.rhs, decoder.kernels),
         output_(decoder, kernel_.sum, grid_.blockRows, grid_.blockColumns),
         width_(widthOf(kernel_.sum)),
@@ -29,7 +29,7 @@ class StencilJob : public Job {
     if (!output_.canHoldSums()) sums_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, width_);
   }
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       // A task's blocks are the same part of each plane, so the padding of the first serves them all.
       Absent padding = Absent::zeroed;
@@ -45,29 +45,29 @@ class StencilJob : public Job {
   }
 
  private:
-  void convolve(const Operands& operands, const Block& block, std::byte* scratch) const {
+  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
     const Plane taps = filter_.view(operands, {block.batch, {0, tapRows_}, {0, tapColumns_}}, taps_.in(scratch));
     const Plane sums = output_.sumsFor(operands, block, sums_.in(scratch));
-    Strip strip{};
-    strip.columns = block.columns.size();
-    strip.depth = tapColumns_;
-    strip.height = tapRows_;
-    strip.a = taps.data;
-    strip.aPitch = taps.rowStride * width_;
-    strip.bPitch = cells_.pitch * width_;
-    strip.bPanel = dilation_ * width_;
-    strip.cPitch = sums.rowStride * width_;
+    Call call{};
+    call.columns = block.columns.size();
+    call.depth = tapColumns_;
+    call.height = tapRows_;
+    call.a = taps.data;
+    call.aPitch = taps.rowStride * width_;
+    call.bPitch = cells_.pitch * width_;
+    call.bPanel = dilation_ * width_;
+    call.cPitch = sums.rowStride * width_;
     for (Index row = 0, count; row < block.rows.size(); row += count) {
       count = nextPart(block.rows.size() - row, kernel_.mr);
-      strip.b = cells_.in(scratch).at(row, 0, width_).data;
-      strip.c = sums.at(row, 0, width_).data;
-      kernel_.strips[count - 1](strip);
+      call.b = cells_.in(scratch).at(row, 0, width_).data;
+      call.c = sums.at(row, 0, width_).data;
+      kernel_.byRows[count - 1](call);
     }
     output_.write(operands, block, sums, scratch);
   }
 
   Grid grid_;
-  const ProductKernel& kernel_;
+  const Microkernel& kernel_;
   Index dilation_;
   Gather filter_, image_;
   Output output_;

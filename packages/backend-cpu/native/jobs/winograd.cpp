@@ -63,7 +63,7 @@ struct Variant {
         points(pointRows * pointColumns),
         weights(decoder.matrix().expect(groups, 1, points * channels * roundUp(features, kernel.nr))) {
     const bool fits =
-        kernel.form == Form::broadcast && kernel.operand == transforms.dtype && kernel.rhs == transforms.dtype;
+        kernel.form == Form::broadcast && kernel.lhs == transforms.dtype && kernel.rhs == transforms.dtype;
     require(fits && weights.hasRowsOf(transforms.dtype), "the kernel does not suit the transforms");
     require(chunk % kernel.nr == 0, "a chunk must be whole panels");
   }
@@ -74,14 +74,14 @@ struct Variant {
   }
 
   // The panel of U that starts at `feature`.
-  std::byte* find(const Operands& operands, Index group, Index point, Index feature) const {
+  std::byte* find(const Arguments& operands, Index group, Index point, Index feature) const {
     const Index offset =
         (feature - feature % chunk) * points * channels + point * pointStride(feature) + feature % chunk * channels;
     return weights.plane(operands, group, 0, offset).data;
   }
 
   const WinogradKernel& transforms;
-  const ProductKernel& kernel;
+  const Microkernel& kernel;
   Index groups, channels, features;
   Index chunk;  // how many features are multiplied at once
   Index width, tapRows, pointRows, pointColumns, points;
@@ -97,7 +97,7 @@ class WeightsJob : public Job {
                 variant_.transforms.dtype, decoder.kernels),
         buffer_(decoder.scratch.reserve(kChannelsAtOnce * taps_, variant_.kernel.nr, variant_.width)) {}
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     const Index nr = variant_.kernel.nr, panels = ceilDiv(variant_.features, nr);
     workers.run(variant_.groups * panels, [&](Index task, std::byte* scratch) {
       transformPanel(operands, task / panels, Range{0, variant_.features}.chunk(task % panels * nr, nr),
@@ -106,7 +106,7 @@ class WeightsJob : public Job {
   }
 
  private:
-  void transformPanel(const Operands& operands, Index group, Range features, Plane buffer) const {
+  void transformPanel(const Arguments& operands, Index group, Range features, Plane buffer) const {
     const Variant& v = variant_;
     const Plane panel{v.find(operands, group, 0, features.begin), v.kernel.nr};
     const Index pointStride = v.pointStride(features.begin);
@@ -165,7 +165,7 @@ class WinogradJob : public Job {
     unevenInputs_ = decoder.scratch.reserveBytes(grid_.blockRows);
   }
 
-  void run(const Operands& operands, const Workers& workers) const override {
+  void run(const Arguments& operands, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       grid_.forEachBlock(task, [&](const Block& block) { convolve(operands, block, scratch); });
     });
@@ -173,7 +173,7 @@ class WinogradJob : public Job {
 
  private:
   // Tiles side by side in one image. `slot` is the first one's place in its block.
-  struct Run {
+  struct TileRow {
     Index group, image, row, column, count, slot;
   };
 
@@ -181,26 +181,26 @@ class WinogradJob : public Job {
   Index tileWidth() const { return variant_.transforms.tileWidth; }
   Index innerPoint() const { return tileHeight() == 1 ? 1 : variant_.pointColumns + 1; }
 
-  void convolve(const Operands& operands, const Block& block, std::byte* scratch) const {
-    forEachRun(block, [&](const Run& run) { transformInput(operands, run, scratch); });
+  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
+    forEachTileRow(block, [&](const TileRow& tileRow) { transformInput(operands, tileRow, scratch); });
     for (Index first = block.columns.begin; first < block.columns.end; first += variant_.chunk) {
       const Range features = block.columns.chunk(first, variant_.chunk);
       multiply(operands, block.batch, block.rows.size(), features, scratch);
       Block direct{block.batch, {0, 0}, features};
-      forEachRun(block, [&](const Run& run) {
-        write(operands, run, transformOutput(run, features.size(), scratch), direct, scratch);
+      forEachTileRow(block, [&](const TileRow& tileRow) {
+        write(operands, tileRow, transformOutput(tileRow, features.size(), scratch), direct, scratch);
       });
       direct_.compute(operands, direct, scratch);
     }
   }
 
   template <class Visit>
-  void forEachRun(const Block& block, const Visit& visit) const {
+  void forEachTileRow(const Block& block, const Visit& visit) const {
     for (Index tile = block.rows.begin, count; tile < block.rows.end; tile += count) {
       const Index across = tile % tilesAcross_, down = tile / tilesAcross_;
       count = std::min({kTilesAtOnce, tilesAcross_ - across, block.rows.end - tile});
-      visit(Run{block.batch, down / tilesDown_, down % tilesDown_ * tileHeight(), across * tileWidth(), count,
-                tile - block.rows.begin});
+      visit(TileRow{block.batch, down / tilesDown_, down % tilesDown_ * tileHeight(), across * tileWidth(), count,
+                    tile - block.rows.begin});
     }
   }
 
@@ -209,78 +209,78 @@ class WinogradJob : public Job {
     return {plane.at(slot, channel, variant_.width).data, variant_.pointColumns * pointStride, pointStride};
   }
 
-  void transformInput(const Operands& operands, const Run& run, std::byte* scratch) const {
+  void transformInput(const Arguments& operands, const TileRow& tileRow, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane cells = cells_.in(scratch);
-    const Index length = run.count * tileWidth() + 2, patchRows = ceilDiv(v.pointRows, 2);
+    const Index length = tileRow.count * tileWidth() + 2, patchRows = ceilDiv(v.pointRows, 2);
     Peaks peaks(patchRows, length / 2);
     for (Index first = 0; first < v.channels; first += kChannelsAtOnce) {
       const Range channels = Range{0, v.channels}.chunk(first, kChannelsAtOnce);
-      const Index corner = (run.image * paddedHeight_ + run.row) * paddedWidth_ + run.column;
+      const Index corner = (tileRow.image * paddedHeight_ + tileRow.row) * paddedWidth_ + tileRow.column;
       const Index rowsAtOnce = length == paddedWidth_ ? v.pointRows : 1;
       for (Index row = 0; row < v.pointRows; row += rowsAtOnce) {
         const Index start = corner + row * paddedWidth_;
-        image_.copy(operands, {run.group, {start, start + rowsAtOnce * length}, channels},
+        image_.copy(operands, {tileRow.group, {start, start + rowsAtOnce * length}, channels},
                     cells.at(row * length, 0, v.width));
       }
-      for (Index tile = 0; tile < run.count; ++tile) {
+      for (Index tile = 0; tile < tileRow.count; ++tile) {
         const Cells from{cells.at(tile * tileWidth(), 0, v.width).data, length * cells.rowStride, cells.rowStride};
-        v.transforms.input(from, pointsOf(inputs_.in(scratch), run.slot + tile, first), channels.size());
+        v.transforms.input(from, pointsOf(inputs_.in(scratch), tileRow.slot + tile, first), channels.size());
       }
       for (Index row = 0; row < patchRows; ++row) {
         const Cells from{cells.at(2 * row * length, 0, v.width).data, length * cells.rowStride, cells.rowStride};
         v.transforms.measureInput(from, length / 2, channels.size(), peaks.values[row]);
       }
     }
-    for (Index tile = 0, first = 0; tile < run.count; ++tile, first += tileWidth() / 2) {
+    for (Index tile = 0, first = 0; tile < tileRow.count; ++tile, first += tileWidth() / 2) {
       const bool isEven = peaks.areEven({first, first + v.pointColumns / 2}, 0, true, v.transforms.dtype, maxOctaves_);
-      scratch[unevenInputs_ + run.slot + tile] = std::byte{!isEven};
+      scratch[unevenInputs_ + tileRow.slot + tile] = std::byte{!isEven};
     }
   }
 
-  void multiply(const Operands& operands, Index group, Index tiles, Range features, std::byte* scratch) const {
+  void multiply(const Arguments& operands, Index group, Index tiles, Range features, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane inputs = inputs_.in(scratch), products = products_.in(scratch);
-    Strip strip{};
-    strip.columns = features.size();
-    strip.depth = v.channels;
-    strip.aPitch = inputs.rowStride * v.width;
-    strip.bPitch = v.kernel.nr * v.width;
-    strip.bPanel = v.channels * strip.bPitch;
-    strip.cPitch = products.rowStride * v.width;
+    Call call{};
+    call.columns = features.size();
+    call.depth = v.channels;
+    call.aPitch = inputs.rowStride * v.width;
+    call.bPitch = v.kernel.nr * v.width;
+    call.bPanel = v.channels * call.bPitch;
+    call.cPitch = products.rowStride * v.width;
     const Work work{tiles, std::min<Index>(v.kernel.mr, tiles), ceilDiv(features.size(), v.kernel.nr), v.channels};
-    const Index pointBytes = work.panels * strip.bPanel;
-    strip.ahead = work.spread(0, pointBytes);
+    const Index pointBytes = work.panels * call.bPanel;
+    call.ahead = work.spread(0, pointBytes);
     for (Index point = 0; point < v.points; ++point) {
-      strip.a = inputs.at(point * pointTiles_, 0, v.width).data;
-      strip.b = v.find(operands, group, point, features.begin);
-      strip.c = products.at(point * pointTiles_, 0, v.width).data;
-      strip.ahead.address = addressOf(strip.b, pointBytes);
-      multiplyRows(v.kernel, v.kernel.mr, strip, tiles);
+      call.a = inputs.at(point * pointTiles_, 0, v.width).data;
+      call.b = v.find(operands, group, point, features.begin);
+      call.c = products.at(point * pointTiles_, 0, v.width).data;
+      call.ahead.address = addressOf(call.b, pointBytes);
+      multiplyRows(v.kernel, v.kernel.mr, call, tiles);
     }
   }
 
-  // Gives the columns of the run from its first uneven tile to its last.
-  Range transformOutput(const Run& run, Index features, std::byte* scratch) const {
+  // Gives the columns of the tile row from its first uneven tile to its last.
+  Range transformOutput(const TileRow& tileRow, Index features, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane pixels = pixels_.in(scratch);
-    const Index length = run.count * tileWidth(), kept = std::min(length, width_ - run.column);
-    for (Index tile = 0; tile < run.count; ++tile) {
+    const Index length = tileRow.count * tileWidth(), kept = std::min(length, width_ - tileRow.column);
+    for (Index tile = 0; tile < tileRow.count; ++tile) {
       const Cells to{pixels.at(tile * tileWidth(), 0, v.width).data, length * pixels.rowStride, pixels.rowStride};
-      v.transforms.output(pointsOf(products_.in(scratch), run.slot + tile, 0), to, features);
+      v.transforms.output(pointsOf(products_.in(scratch), tileRow.slot + tile, 0), to, features);
     }
-    Peaks peaks(std::min(tileHeight(), height_ - run.row), kept);
+    Peaks peaks(std::min(tileHeight(), height_ - tileRow.row), kept);
     for (Index row = 0; row < peaks.rows; ++row) {
       const Cells from{pixels.at(row * length, 0, v.width).data, 0, pixels.rowStride};
       v.transforms.measureOutput(from, kept, features, peaks.values[row]);
     }
     std::uint32_t mixed[kTilesAtOnce] = {};
-    const Plane products = products_.in(scratch).at(innerPoint() * pointTiles_ + run.slot, 0, v.width);
-    v.transforms.measureOutput({products.data, 0, products.rowStride}, run.count, features, mixed);
+    const Plane products = products_.in(scratch).at(innerPoint() * pointTiles_ + tileRow.slot, 0, v.width);
+    v.transforms.measureOutput({products.data, 0, products.rowStride}, tileRow.count, features, mixed);
     Range uneven{kept, kept};
-    for (Index tile = 0; tile < run.count; ++tile) {
+    for (Index tile = 0; tile < tileRow.count; ++tile) {
       const Range columns = Range{0, kept}.chunk(tile * tileWidth(), tileWidth());
-      const bool hasEvenInput = scratch[unevenInputs_ + run.slot + tile] == std::byte{0};
+      const bool hasEvenInput = scratch[unevenInputs_ + tileRow.slot + tile] == std::byte{0};
       if (hasEvenInput && peaks.areEven(columns, mixed[tile], false, v.transforms.dtype, maxOctaves_)) continue;
       uneven = {std::min(uneven.begin, columns.begin), columns.end};
     }
@@ -288,14 +288,14 @@ class WinogradJob : public Job {
   }
 
   // The pixels in the `uneven` columns join `direct`, which is computed once it can grow no longer.
-  void write(const Operands& operands, const Run& run, Range uneven, Block& direct, std::byte* scratch) const {
-    const Index length = run.count * tileWidth(), kept = std::min(length, width_ - run.column);
-    for (Index row = 0; row < std::min(tileHeight(), height_ - run.row); ++row) {
-      const Index start = (run.image * height_ + run.row + row) * width_ + run.column;
+  void write(const Arguments& operands, const TileRow& tileRow, Range uneven, Block& direct, std::byte* scratch) const {
+    const Index length = tileRow.count * tileWidth(), kept = std::min(length, width_ - tileRow.column);
+    for (Index row = 0; row < std::min(tileHeight(), height_ - tileRow.row); ++row) {
+      const Index start = (tileRow.image * height_ + tileRow.row + row) * width_ + tileRow.column;
       for (const Range even : {Range{0, uneven.begin}, Range{uneven.end, kept}}) {
         if (even.empty()) continue;
         const Plane sums = pixels_.in(scratch).at(row * length + even.begin, 0, variant_.width);
-        output_.write(operands, {run.group, {start + even.begin, start + even.end}, direct.columns}, sums, scratch);
+        output_.write(operands, {tileRow.group, {start + even.begin, start + even.end}, direct.columns}, sums, scratch);
       }
       if (uneven.empty()) continue;
       if (direct.rows.end != start + uneven.begin) {

@@ -1,4 +1,4 @@
-// The ways in which a product kernel can multiply and add. Each says what a lane is, and what fits into one.
+// The ways in which a microkernel can multiply and add. Each says what a lane is, and what fits into one.
 #pragma once
 
 #include "../simd/simd.h"
@@ -15,7 +15,7 @@ struct Plain {
   using Operand = Lane;
   using Sum = Lane;
   static constexpr int kParts = 1;  // lanes per element
-  static constexpr int kGroup = 1;  // elements per lane
+  static constexpr int kKr = 1;     // elements per lane
   static constexpr bool kExact = true;
   static constexpr bool kFlipsLhs = false;
 
@@ -35,7 +35,7 @@ template <class Lane = std::uint32_t>
 struct Int16Pairs : Plain<Lane> {
   using Vec = typename Simd<Lane>::Vec;
   using Operand = std::int16_t;
-  static constexpr int kGroup = 2;
+  static constexpr int kKr = 2;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) { return Simd<Lane>::maddPairs(a, b, sum); }
 };
@@ -53,7 +53,7 @@ struct Widened : Plain<Lane> {
 template <class Byte, class Dot>
 struct VnniQuads : Plain<std::uint32_t> {
   using Operand = Byte;
-  static constexpr int kGroup = 4;
+  static constexpr int kKr = 4;
   static constexpr bool kFlipsLhs = true;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) {
@@ -63,20 +63,20 @@ struct VnniQuads : Plain<std::uint32_t> {
 
 // The record of a kernel that reads b as `Rhs`, with one function for each count of rows from 1 on.
 template <class Arithmetic, class Rhs, class... Function>
-ProductKernel productKernel(const char* arithmetic, const char* isa, Form form, int nr, Function... strips) {
+Microkernel productKernel(const char* arithmetic, const char* isa, Form form, int nr, Function... byRows) {
   constexpr DType kOperand = kDTypeOf<typename Arithmetic::Operand>;
-  ProductKernel kernel{};
+  Microkernel kernel{};
   kernel.arithmetic = arithmetic;
   kernel.isa = isa;
   kernel.form = form;
-  kernel.operand = kOperand;
+  kernel.lhs = kOperand;
   kernel.rhs = std::is_same_v<Rhs, typename Arithmetic::Lane> ? kOperand : kDTypeOf<Rhs>;
   kernel.sum = kDTypeOf<typename Arithmetic::Sum>;
   kernel.nr = nr;
-  kernel.group = Arithmetic::kGroup;
+  kernel.kr = Arithmetic::kKr;
   kernel.exact = Arithmetic::kExact;
   kernel.flipsLhs = Arithmetic::kFlipsLhs;
-  ((kernel.strips[kernel.mr++] = strips), ...);
+  ((kernel.byRows[kernel.mr++] = byRows), ...);
   return kernel;
 }
 

@@ -1,5 +1,5 @@
 // The microkernel for a few rows of a against a b whose columns are contiguous: vectors run along k, so b streams
-// from where it lies, with no packing. See Strip.
+// from where it lies, with no packing. See Call.
 #pragma once
 
 #include "arithmetic.h"
@@ -53,44 +53,44 @@ struct DotKernel {
     }
 
     // The tile's columns are `spacing` apart.
-    static WW_NOINLINE void multiply(const Strip& strip, Index column, Index spacing) {
+    static WW_NOINLINE void multiply(const Call& call, Index column, Index spacing) {
       Tile tile;
       WW_UNROLL(4)
       for (int i = 0; i < kRows; ++i) {
-        tile.a[i] = reinterpret_cast<const Lane*>(strip.a + i * strip.aPitch);
+        tile.a[i] = reinterpret_cast<const Lane*>(call.a + i * call.aPitch);
         WW_UNROLL(8)
         for (int j = 0; j < kColumns; ++j) tile.sums[i][j] = S::zero();
       }
       for (int j = 0; j < kColumns; ++j)
-        tile.b[j] = reinterpret_cast<const Rhs*>(strip.b + (column + j * spacing) * strip.bPitch);
-      Ahead ahead = strip.ahead;
+        tile.b[j] = reinterpret_cast<const Rhs*>(call.b + (column + j * spacing) * call.bPitch);
+      Ahead ahead = call.ahead;
       ahead.address += column * ahead.panelStep;
       ahead.panelStep *= spacing;
-      tile.accumulate(strip.depth, ahead);
+      tile.accumulate(call.depth, ahead);
       WW_UNROLL(4)
       for (int i = 0; i < kRows; ++i) {
-        Lane* c = reinterpret_cast<Lane*>(strip.c + i * strip.cPitch) + column;
+        Lane* c = reinterpret_cast<Lane*>(call.c + i * call.cPitch) + column;
         WW_UNROLL(8)
         for (int j = 0; j < kColumns; ++j, c += spacing)
-          *c = (strip.update == Update::overwrite ? 0 : *c) + sumLanes<Lane>(tile.sums[i][j]);
+          *c = (call.update == Update::overwrite ? 0 : *c) + sumLanes<Lane>(tile.sums[i][j]);
       }
     }
   };
 
   template <int kRows, int kColumns>
-  static void multiply(const Strip& strip) {
+  static void multiply(const Call& call) {
     // Each column of a tile follows the same one of the tile before. A dense b is so read as a few unbroken streams,
     // which the processor prefetches better than many short ones.
-    const Index tiles = strip.columns / kColumns;
-    for (Index column = 0; column < tiles; ++column) Tile<kRows, kColumns>::multiply(strip, column, tiles);
-    for (Index column = tiles * kColumns; column < strip.columns; ++column) Tile<kRows, 1>::multiply(strip, column, 0);
+    const Index tiles = call.columns / kColumns;
+    for (Index column = 0; column < tiles; ++column) Tile<kRows, kColumns>::multiply(call, column, tiles);
+    for (Index column = tiles * kColumns; column < call.columns; ++column) Tile<kRows, 1>::multiply(call, column, 0);
   }
 };
 
 // Every tile has 12 sums or fewer, which fits 16 registers, and a width that divides nr. One row takes only 6
 // columns: where b's pitch is a power of two, they and a then fit one set of an 8-way cache.
 template <class Arithmetic, class Rhs = typename Arithmetic::Lane>
-ProductKernel dotKernel(const char* arithmetic, const char* isa) {
+Microkernel dotKernel(const char* arithmetic, const char* isa) {
   using Kernel = DotKernel<Arithmetic, Rhs>;
   return productKernel<Arithmetic, Rhs>(arithmetic, isa, Form::dot, 24, &Kernel::template multiply<1, 6>,
                                         &Kernel::template multiply<2, 4>, &Kernel::template multiply<3, 3>,

@@ -127,14 +127,14 @@ struct Mover {
   }
 };
 
-template <class T, int kGroup>
+template <class T, int kKr>
 void interleave(Plane from, Plane to, Index count, Index columns) {
   for (Index group = 0; group < count; ++group) {
-    const T* source = rowOf<T>(from, group * kGroup);
+    const T* source = rowOf<T>(from, group * kKr);
     T* target = rowOf<T>(to, group);
     WW_INDEPENDENT
     for (Index j = 0; j < columns; ++j) {
-      for (int i = 0; i < kGroup; ++i) target[j * kGroup + i] = source[i * from.rowStride + j];
+      for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * from.rowStride + j];
     }
   }
 }

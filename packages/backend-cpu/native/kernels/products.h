@@ -1,10 +1,10 @@
-// The product kernels that every vector instruction set has, given its register tile: kRows × kVectors sums.
+// The microkernels that every vector instruction set has, given its register tile: kRows × kVectors sums.
 #pragma once
 
+#include "broadcast.h"
 #include "depthwise.h"
 #include "dot.h"
 #include "stencil.h"
-#include "strip.h"
 
 namespace warpweft {
 namespace {
@@ -14,14 +14,14 @@ constexpr int kWideningRows = 4;
 
 template <class Lane, int kVectors, class... Narrow>
 void addWideningKernels(KernelSet& set, const char* arithmetic, const char* isa) {
-  (set.add(stripKernel<Plain<Lane>, kWideningRows, kVectors, Form::broadcast, Narrow>(arithmetic, isa)), ...);
+  (set.add(broadcastKernel<Plain<Lane>, kWideningRows, kVectors, Form::broadcast, Narrow>(arithmetic, isa)), ...);
   (set.add(dotKernel<Plain<Lane>, Narrow>(arithmetic, isa)), ...);
 }
 
 template <class Arithmetic, int kRows, int kVectors>
 void addEveryForm(KernelSet& set, const char* arithmetic, const char* isa) {
-  set.add(stripKernel<Arithmetic, kRows, kVectors>(arithmetic, isa));
-  set.add(stripKernel<Arithmetic, kRows, kVectors, Form::shifted>(arithmetic, isa));
+  set.add(broadcastKernel<Arithmetic, kRows, kVectors>(arithmetic, isa));
+  set.add(broadcastKernel<Arithmetic, kRows, kVectors, Form::shifted>(arithmetic, isa));
   set.add(dotKernel<Arithmetic>(arithmetic, isa));
 }
 
@@ -29,8 +29,8 @@ template <int kRows, int kVectors>
 void addFloatKernels(KernelSet& set, const char* isa) {
   addEveryForm<Plain<float>, kRows, kVectors>(set, "f32", isa);
   addEveryForm<Plain<double>, kRows, kVectors>(set, "f64", isa);
-  set.add(stripKernel<Complexes<Plain<float>>, kRows, kVectors>("c64", isa));
-  set.add(stripKernel<Complexes<Plain<double>>, kRows, kVectors>("c128", isa));
+  set.add(broadcastKernel<Complexes<Plain<float>>, kRows, kVectors>("c64", isa));
+  set.add(broadcastKernel<Complexes<Plain<double>>, kRows, kVectors>("c128", isa));
   addWideningKernels<float, kVectors, Half, BFloat, E4M3, E5M2>(set, "f32", isa);
   set.add(stencilKernel<float>("f32", isa));
   set.add(stencilKernel<double>("f64", isa));
@@ -42,8 +42,8 @@ void addIntegerKernels(KernelSet& set, const char* isa) {
   constexpr int kRows = 4;  // a multiply that is apart from its add needs registers of its own
   addEveryForm<Plain<std::uint32_t>, kRows, kVectors>(set, "i32", isa);
   addWideningKernels<std::uint32_t, kVectors, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t>(set, "i32", isa);
-  set.add(stripKernel<Widened<true>, kRows, kVectors>("i32w", isa));
-  set.add(stripKernel<Widened<false>, kRows, kVectors>("u32w", isa));
+  set.add(broadcastKernel<Widened<true>, kRows, kVectors>("i32w", isa));
+  set.add(broadcastKernel<Widened<false>, kRows, kVectors>("u32w", isa));
   addDepthwise<Plain<std::uint32_t>>(set);
 }
 

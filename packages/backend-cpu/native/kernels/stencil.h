@@ -1,5 +1,5 @@
 // The microkernel that slides a small filter over one plane. Neighbouring rows of the result read mostly the same
-// lines, so each vector is loaded once for all of them. See Strip.
+// lines, so each vector is loaded once for all of them. See Call.
 #pragma once
 
 #include "arithmetic.h"
@@ -20,10 +20,10 @@ struct StencilKernel {
 
     // Adds line `y` of the cells to the rows from kFirst to kLast. It lies under line y - i of row i's filter.
     template <int kFirst, int kLast>
-    WW_INLINE void addLine(const Strip& strip, const std::byte* cells, Index y) {
+    WW_INLINE void addLine(const Call& call, const std::byte* cells, Index y) {
       const Lane* filter[kRows];
-      for (int i = kFirst; i <= kLast; ++i) filter[i] = reinterpret_cast<const Lane*>(strip.a + (y - i) * strip.aPitch);
-      cells += y * strip.bPitch;
+      for (int i = kFirst; i <= kLast; ++i) filter[i] = reinterpret_cast<const Lane*>(call.a + (y - i) * call.aPitch);
+      cells += y * call.bPitch;
       Index k = 0;
       do {
         Vec weights[kRows];
@@ -33,12 +33,12 @@ struct StencilKernel {
           const Vec under = S::load(reinterpret_cast<const Lane*>(cells) + v * S::kLanes);
           for (int i = kFirst; i <= kLast; ++i) sums[i][v] = S::madd(weights[i], under, sums[i][v]);
         }
-        cells += strip.bPanel;
-      } while (++k < strip.depth);
+        cells += call.bPanel;
+      } while (++k < call.depth);
     }
 
-    static WW_NOINLINE void slide(const Strip& strip, Index column, int lastLanes) {
-      const std::byte* cells = strip.b + column * Index{sizeof(Lane)};
+    static WW_NOINLINE void slide(const Call& call, Index column, int lastLanes) {
+      const std::byte* cells = call.b + column * Index{sizeof(Lane)};
       Tile tile;
       WW_UNROLL(3)
       for (int i = 0; i < kRows; ++i) {
@@ -46,14 +46,14 @@ struct StencilKernel {
         for (int v = 0; v < kVectors; ++v) tile.sums[i][v] = S::zero();
       }
       // The rows join one by one, and leave in the same order.
-      if constexpr (kRows > 1) tile.template addLine<0, 0>(strip, cells, 0);
-      if constexpr (kRows > 2) tile.template addLine<0, 1>(strip, cells, 1);
-      for (Index y = kRows - 1; y < strip.height; ++y) tile.template addLine<0, kRows - 1>(strip, cells, y);
-      if constexpr (kRows > 1) tile.template addLine<1, kRows - 1>(strip, cells, strip.height);
-      if constexpr (kRows > 2) tile.template addLine<2, 2>(strip, cells, strip.height + 1);
+      if constexpr (kRows > 1) tile.template addLine<0, 0>(call, cells, 0);
+      if constexpr (kRows > 2) tile.template addLine<0, 1>(call, cells, 1);
+      for (Index y = kRows - 1; y < broadcast.height; ++y) tile.template addLine<0, kRows - 1>(call, cells, y);
+      if constexpr (kRows > 1) tile.template addLine<1, kRows - 1>(call, cells, broadcast.height);
+      if constexpr (kRows > 2) tile.template addLine<2, 2>(call, cells, broadcast.height + 1);
       WW_UNROLL(3)
       for (int i = 0; i < kRows; ++i) {
-        Lane* c = reinterpret_cast<Lane*>(strip.c + i * strip.cPitch) + column;
+        Lane* c = reinterpret_cast<Lane*>(call.c + i * call.cPitch) + column;
         WW_UNROLL(4)
         for (int v = 0; v < kVectors; ++v) {
           if (v == kVectors - 1 && lastLanes < S::kLanes) {
@@ -67,20 +67,20 @@ struct StencilKernel {
   };
 
   template <int kRows>
-  static void slide(const Strip& strip) {
+  static void slide(const Call& call) {
     constexpr decltype(&Tile<kRows, 1>::slide) kTiles[kMaxVectors] = {&Tile<kRows, 1>::slide, &Tile<kRows, 2>::slide,
                                                                       &Tile<kRows, 3>::slide, &Tile<kRows, 4>::slide};
-    for (Index column = 0; column < strip.columns;) {
-      const Index rest = strip.columns - column, vectors = nextPart(ceilDiv(rest, S::kLanes), kMaxVectors);
+    for (Index column = 0; column < call.columns;) {
+      const Index rest = call.columns - column, vectors = nextPart(ceilDiv(rest, S::kLanes), kMaxVectors);
       const Index lastLanes = rest - (vectors - 1) * S::kLanes;
-      kTiles[vectors - 1](strip, column, static_cast<int>(lastLanes < S::kLanes ? lastLanes : S::kLanes));
+      kTiles[vectors - 1](call, column, static_cast<int>(lastLanes < S::kLanes ? lastLanes : S::kLanes));
       column += vectors * S::kLanes;
     }
   }
 };
 
 template <class Lane>
-ProductKernel stencilKernel(const char* arithmetic, const char* isa) {
+Microkernel stencilKernel(const char* arithmetic, const char* isa) {
   using Kernel = StencilKernel<Lane>;
   return productKernel<Plain<Lane>, Lane>(arithmetic, isa, Form::stencil, Kernel::kMaxVectors * Simd<Lane>::kLanes,
                                           &Kernel::template slide<1>, &Kernel::template slide<2>,

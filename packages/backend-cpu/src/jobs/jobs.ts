@@ -5,7 +5,7 @@ import type { Epilogue } from '@warpweft/gemm';
 import type { Matrix } from './matrix.js';
 
 /**
- * A register kernel of an engine: up to `mr` rows of a against panels of `nr` columns of b.
+ * A register kernel of an engine: up to `mr` rows of a against micro-panels of `nr` columns of b.
  *
  * - `broadcast` multiplies each element of a by vectors along the rows of b.
  * - `shifted` is the same, but finds each row of b through a table of offsets.
@@ -19,14 +19,14 @@ export interface Microkernel {
   readonly isa: string;
   readonly form: 'broadcast' | 'shifted' | 'dot' | 'stencil';
   /** What a is read as. */
-  readonly operand: DType;
+  readonly lhs: DType;
   /** What b is read as: the same, or a narrower type that widens as it is loaded. */
   readonly rhs: DType;
   readonly sum: DType;
   readonly mr: number;
   readonly nr: number;
   /** How many consecutive k share a lane. */
-  readonly group: number;
+  readonly kr: number;
   /** Whether each step is a fused multiply-add, or in integers. */
   readonly exact: boolean;
 }
@@ -76,7 +76,7 @@ export function haloOf({ taps }: Pick<Staging, 'taps'>): number {
 /** How a block of b reaches the kernel. */
 export type RhsSource =
   /** As contiguous rows (columns, for a dot kernel), in place if b has them. For a b that is small or used by few rows. */
-  | { readonly kind: 'lines' }
+  | { readonly kind: 'unpacked' }
   /** Packed into panels, block by block. */
   | { readonly kind: 'packed' }
   /** From a PackJob's panels, which it streams and prefetches. */
@@ -102,12 +102,12 @@ export interface GemmJob extends Parallel {
   readonly kind: 'gemm';
   readonly kernel: Microkernel;
   readonly depth: number;
-  readonly sliceDepth: number;
-  readonly bandRows: number;
-  readonly stripRows: number;
+  readonly kc: number;
+  readonly mc: number;
+  readonly mr: number;
   /** Where it is less than `depth`, each task sums that much of k, and the parts are then added in pairs. */
   readonly splitDepth: number;
-  /** Whether each slice is summed from zero and then added. Otherwise it resumes from the sums so far. */
+  /** Whether each block of k is summed from zero and then added. Otherwise it resumes from the sums so far. */
   readonly reorders: boolean;
   /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
   readonly skipsAbsent: boolean;
@@ -119,7 +119,7 @@ export interface GemmJob extends Parallel {
   readonly isSmall: boolean;
 }
 
-/** Packs all of `b` for a GemmJob whose slices are this grid's blocks of rows. `panels` has one row per matrix. */
+/** Packs all of `b` for a GemmJob whose kc is this grid's `blockRows`. `panels` has one row per matrix. */
 export interface PackJob extends Parallel {
   readonly kind: 'pack';
   readonly kernel: Microkernel;

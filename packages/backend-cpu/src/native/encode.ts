@@ -5,7 +5,7 @@ import type { GemmJob, Grid, Job, Output, RhsSource, Staging, WinogradVariant } 
 import { OPERANDS, simplify, type Axis, type Matrix } from '../jobs/matrix.js';
 
 const JOB_KINDS = ['map', 'gemm', 'pack', 'winograd', 'winogradWeights', 'depthwise', 'stencil'];
-const RHS_SOURCES = ['lines', 'packed', 'prepacked', 'shifted'];
+const RHS_SOURCES = ['unpacked', 'packed', 'prepacked', 'shifted'];
 const ACTIVATIONS = ['none', 'relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', 'leaky_relu'];
 const WINOGRAD_TILES = ['4x4', '2x2', '1x4'];
 
@@ -95,17 +95,8 @@ class Writer {
   }
 
   #gemm(job: GemmJob): this {
-    const { kernel, depth, sliceDepth, bandRows, stripRows, splitDepth, skipsAbsent } = job;
-    this.#grid(job.grid).#numbers(
-      kernel.index,
-      depth,
-      sliceDepth,
-      bandRows,
-      stripRows,
-      splitDepth,
-      job.reorders,
-      skipsAbsent,
-    );
+    const { kernel, depth, kc, mc, mr, splitDepth, skipsAbsent } = job;
+    this.#grid(job.grid).#numbers(kernel.index, depth, kc, mc, mr, splitDepth, job.reorders, skipsAbsent);
     return this.#matrix(job.a).#matrix(job.b).#rhs(job.rhs).#output(job.output).#numbers(job.isSmall);
   }
 

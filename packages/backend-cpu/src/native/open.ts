@@ -6,7 +6,7 @@ import type { Microkernel } from '../jobs/jobs.js';
 import { planByteCopy } from '../plan/elementwise.js';
 import { loadAddon, translateError, type Addon, type EngineDescription, type Session } from './addon.js';
 import { borrow, bytesOf, HostAllocator, type HostMemory } from './memory.js';
-import { createCompiler } from './programs.js';
+import { createCompiler } from './compile.js';
 import { onReached, NativeQueue } from './queue.js';
 import { WeakRegistry } from './registry.js';
 import { defaultThreads, processorName } from './threads.js';
@@ -17,12 +17,10 @@ const MAX_INLINE_DOWNLOAD_BYTES = 1 << 20;
 
 function machineOf(session: Session, threads: number): Machine {
   const { level1Bytes, level2Bytes, products } = JSON.parse(session.description) as EngineDescription;
-  const kernels = products.map(
-    ([arithmetic, isa, form, operand, rhs, sum, mr, nr, group, exact], index): Microkernel => {
-      const types = { operand: dtypes[operand], rhs: dtypes[rhs], sum: dtypes[sum] };
-      return { index, arithmetic, isa, form: FORMS[form], ...types, mr, nr, group, exact: exact === 1 };
-    },
-  );
+  const kernels = products.map(([arithmetic, isa, form, lhs, rhs, sum, mr, nr, kr, exact], index): Microkernel => {
+    const types = { lhs: dtypes[lhs], rhs: dtypes[rhs], sum: dtypes[sum] };
+    return { index, arithmetic, isa, form: FORMS[form], ...types, mr, nr, kr, exact: exact === 1 };
+  });
   return { kernels, threads, level1Bytes, level2Bytes, skipsGaps: true };
 }
 

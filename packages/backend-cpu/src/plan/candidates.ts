@@ -9,7 +9,7 @@ import { convCandidates } from './conv/candidates.js';
 import { foldCandidate } from './conv/fold.js';
 import { addCandidate, copyCandidate } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
-import type { Candidate } from './recipe.js';
+import type { Candidate } from './plan.js';
 
 type Known = CopyDescriptor | AddDescriptor | MatmulDescriptor | ConvDescriptor | FoldDescriptor;
 

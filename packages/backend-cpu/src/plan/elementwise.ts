@@ -7,7 +7,7 @@ import { CACHE_LINE_BYTES, type Machine } from '../engine.js';
 import type { MapJob, Output } from '../jobs/jobs.js';
 import { axis, countOf, type Axis, type Matrix, type Operand } from '../jobs/matrix.js';
 import { evenParts, gridOf, threadsFor } from './grid.js';
-import { NOTHING_TO_DO, type Candidate } from './recipe.js';
+import { NOTHING_TO_DO, type Candidate } from './plan.js';
 
 /** Two such blocks fit the first-level cache, and a thread's reserve of scratch memory. */
 const BLOCK_BYTES = 16 << 10;
@@ -65,7 +65,7 @@ function castVia(from: DType, to: DType): DType {
 }
 
 export function singleJob(name: string, job: () => MapJob): Candidate {
-  return { name, order: 'sequential', exactFma: true, recipe: () => ({ jobs: [job()] }) };
+  return { name, order: 'sequential', exactFma: true, plan: () => ({ jobs: [job()] }) };
 }
 
 export function copyCandidate({ shape, source, out }: CopyDescriptor, machine: Machine): Candidate {

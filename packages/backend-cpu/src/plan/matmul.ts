@@ -2,9 +2,9 @@ import type { MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
 
 import type { Machine } from '../engine.js';
 import { axesOf, axis, type Matrix, type Operand } from '../jobs/matrix.js';
-import { productWays } from './product-ways.js';
+import { productCandidates } from './product-candidates.js';
 import { outputOf, productOf } from './product.js';
-import { bestFirst, NOTHING_TO_DO, type Candidate } from './recipe.js';
+import { bestFirst, NOTHING_TO_DO, type Candidate } from './plan.js';
 
 export function matmulCandidates(descriptor: MatmulDescriptor, machine: Machine): Candidate[] {
   const { batch, m, n, k, a, b, out, addend, epilogue, request } = descriptor;
@@ -41,6 +41,6 @@ export function matmulCandidates(descriptor: MatmulDescriptor, machine: Machine)
     },
   });
   return bestFirst(
-    productWays({ machine, request }, productOf(matrix('first', a, m, k), matrix('second', b, k, n), output)),
+    productCandidates({ machine, request }, productOf(matrix('first', a, m, k), matrix('second', b, k, n), output)),
   );
 }

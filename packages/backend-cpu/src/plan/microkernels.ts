@@ -16,7 +16,7 @@ export interface Context {
 export interface Wanted {
   readonly form: Microkernel['form'];
   /** Whether it has to read b in its stored dtype, or may at least not need panels. By default, b is packed for it. */
-  readonly reads?: 'stored' | 'lines';
+  readonly reads?: 'stored' | 'unpacked';
 }
 
 export function findMicrokernel(
@@ -28,8 +28,8 @@ export function findMicrokernel(
   const suits = (kernel: Microkernel): boolean =>
     kernel.form === form &&
     (kernel.exact || request.accumulation === 'fast') &&
-    (!reads || kernel.group === 1) &&
-    (kernel.rhs === kernel.operand
+    (!reads || kernel.kr === 1) &&
+    (kernel.rhs === kernel.lhs
       ? reads !== 'stored' || keepsBits(stored, kernel.rhs)
       : reads === 'stored' && kernel.rhs === stored);
   for (const arithmetic of arithmeticOf(product)) {
@@ -40,11 +40,9 @@ export function findMicrokernel(
 }
 
 /** About how long one multiply-add takes. */
-export function cyclesPerTerm({ nr, sum, group, isa }: Microkernel): number {
+export function cyclesPerTerm({ nr, sum, kr, isa }: Microkernel): number {
   const vectorsPerPanel = Math.max((nr * byteWidth(sum)) / 64, 1) * 2;
-  return (
-    ((isa.startsWith('portable') ? 2 : 1) * vectorsPerPanel * (sum.startsWith('complex') ? 2 : 1)) / (2 * nr * group)
-  );
+  return ((isa.startsWith('portable') ? 2 : 1) * vectorsPerPanel * (sum.startsWith('complex') ? 2 : 1)) / (2 * nr * kr);
 }
 
 /** Mostly the initial and the bits: `f32`, `u8`, `c64`. */
@@ -59,6 +57,6 @@ export function shortName(dtype: DType): string {
 }
 
 /** As in `gemm_f32_6x16_avx2`. */
-export function kernelName(family: string, dtype: DType, { mr, nr, isa }: Microkernel): string {
-  return `${family}_${shortName(dtype)}_${mr}x${nr}_${isa}`;
+export function kernelName(prefix: string, dtype: DType, { mr, nr, isa }: Microkernel): string {
+  return `${prefix}_${shortName(dtype)}_${mr}x${nr}_${isa}`;
 }

@@ -2,10 +2,10 @@
 // tensors and its plans reach the engine through one link, which closing cuts.
 import { WarpweftError } from '@warpweft/dtype';
 
-import type { Engine, Program } from '../engine.js';
+import type { Engine, CompiledJob } from '../engine.js';
 
 export function closable<Memory extends object>(opened: Engine<Memory>): Engine<Memory> {
-  let link: { engine: Engine<Memory>; programs: WeakMap<object, Program<Memory>> } | undefined;
+  let link: { engine: Engine<Memory>; programs: WeakMap<object, CompiledJob<Memory>> } | undefined;
   link = { engine: opened, programs: new WeakMap() };
 
   function linked(): NonNullable<typeof link> {
@@ -18,9 +18,9 @@ export function closable<Memory extends object>(opened: Engine<Memory>): Engine<
     machine: opened.machine,
     compile(job) {
       const program = linked().engine.compile(job);
-      const handle: Program<Memory> = {
+      const handle: CompiledJob<Memory> = {
         workspaceBytes: program.workspaceBytes,
-        run: (...operands) => (linked().programs.get(handle) as Program<Memory>).run(...operands),
+        run: (...operands) => (linked().programs.get(handle) as CompiledJob<Memory>).run(...operands),
       };
       linked().programs.set(handle, program);
       return handle;

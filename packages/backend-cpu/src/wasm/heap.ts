@@ -6,7 +6,7 @@ import { CACHE_LINE_BYTES, type GiveWay } from '../engine.js';
 import { MAX_PAGES, PAGE_BYTES } from './emit/binary.js';
 import type { WasmMemory } from './runtime.js';
 
-/** Never handed out, at either end: the first holds zeros, and the last takes the loads that run past an operand. */
+/** Never handed out, at either end: the first holds zeros, and the last takes the loads that run past an lhs. */
 const MARGIN_BYTES = CACHE_LINE_BYTES;
 /** Growing is slow, so the memory grows by at least this share. Pages cost nothing until they are written. */
 const GROWTH = 1 / 2;

@@ -10,7 +10,7 @@ import { Library } from './kernels/library.js';
 import { productKernels } from './kernels/products.js';
 import { copyOf } from './orders.js';
 import { createMemory, probe } from './probe.js';
-import { createCompiler, type Allocation } from './programs.js';
+import { createCompiler, type Allocation } from './compile.js';
 import { immediateQueue } from './queues/immediate.js';
 import type { Queue, Transfer } from './queues/queue.js';
 import { RemoteQueue } from './queues/remote.js';

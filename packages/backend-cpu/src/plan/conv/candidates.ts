@@ -1,4 +1,4 @@
-// The families of kernel that can run a convolution: when each applies, and when it suits.
+// The kernels that can run a convolution: when each applies, and when it suits.
 import type { ConvDescriptor } from '@warpweft/conv';
 import { isIntegral } from '@warpweft/dtype/internal';
 
@@ -6,15 +6,15 @@ import type { Machine } from '../../engine.js';
 import type { Microkernel } from '../../jobs/jobs.js';
 import { sumsInBlocks } from '../gemm.js';
 import { findMicrokernel, kernelName, shortName, type Context } from '../microkernels.js';
-import { productWays } from '../product-ways.js';
+import { productCandidates } from '../product-candidates.js';
 import type { Product } from '../product.js';
-import { bestFirst, NOTHING_TO_DO, type Candidate, type Way } from '../recipe.js';
+import { bestFirst, NOTHING_TO_DO, type Candidate, type RatedCandidate } from '../plan.js';
 import { correlationsOf, hasFewPixels, isChannelsLast, pixelsOf, tapsOf, type Correlation } from './correlation.js';
 import { productByFeature, productByPixel } from './correlation.js';
 import { byChannel, byFeature, byPixel, byPlane, joinParts, staged, type PartPlanner } from './parts.js';
 import { isStencil, suitsStencil } from './stencil.js';
 import { weightGradProduct } from './weight-grad.js';
-import { winogradCost, winogradRecipe, winogradTiles } from './winograd.js';
+import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
 
 /** Winograd is less accurate, so it has to be clearly cheaper. */
 const MAX_WINOGRAD_SHARE = 0.85;
@@ -37,20 +37,20 @@ interface Problem {
   readonly general: Microkernel;
 }
 
-function way(
+function candidateOf(
   { context, parts, part, general }: Problem,
-  family: string,
+  prefix: string,
   kernel: Microkernel,
-  plan: PartPlanner,
+  planPart: PartPlanner,
   suits: boolean,
-): Way {
-  const isGemm = plan !== byChannel && plan !== byPlane;
+): RatedCandidate {
+  const isGemm = planPart !== byChannel && planPart !== byPlane;
   return {
-    name: kernelName(family, part.input.dtype, kernel),
+    name: kernelName(prefix, part.input.dtype, kernel),
     order: isGemm && sumsInBlocks(context, kernel, part.channels * tapsOf(part)) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
-    recipe: (isCompact) => joinParts({ ...context, kernel, isCompact }, parts, plan, general),
+    plan: (isCompact) => joinParts({ ...context, kernel, isCompact }, parts, planPart, general),
   };
 }
 
@@ -58,7 +58,7 @@ function hasManyFeatures({ part, general }: Problem): boolean {
   return part.features >= general.nr / 2;
 }
 
-function winograd({ context, parts, part, general }: Problem): Way[] {
+function winograd({ context, parts, part, general }: Problem): RatedCandidate[] {
   if (parts.length > 1 || context.request.accumulation !== 'fast' || isIntegral(part.input.dtype)) return [];
   const directCost = part.images * pixelsOf(part) * tapsOf(part) * part.channels * part.features;
   const costed = winogradTiles(part).map((tile) => ({ tile, cost: winogradCost(part, tile, general) }));
@@ -68,51 +68,51 @@ function winograd({ context, parts, part, general }: Problem): Way[] {
     order: 'reordered',
     exactFma: false,
     suits: cost < MAX_WINOGRAD_SHARE * directCost,
-    recipe: () => winogradRecipe(context, part, tile, general),
+    plan: () => winogradPlan(context, part, tile, general),
   }));
 }
 
-function stencil(problem: Problem): Way[] {
+function stencil(problem: Problem): RatedCandidate[] {
   const { context, part, product } = problem;
   const kernel = isStencil(part) && findMicrokernel(context, product, { form: 'stencil' });
-  return kernel ? [way(problem, 'stencil', kernel, byPlane, suitsStencil(part, kernel))] : [];
+  return kernel ? [candidateOf(problem, 'stencil', kernel, byPlane, suitsStencil(part, kernel))] : [];
 }
 
-function depthwise(problem: Problem): Way[] {
+function depthwise(problem: Problem): RatedCandidate[] {
   const { part, general } = problem;
   if (part.channels !== 1 || part.features !== 1 || part.skipsAbsent || tapsOf(part) > MAX_STAGED_TAPS) return [];
   const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE);
   const name = `depthwise_${shortName(part.input.dtype)}_${general.isa}`;
-  return [{ ...way(problem, 'depthwise', general, byChannel, suits), name }];
+  return [{ ...candidateOf(problem, 'depthwise', general, byChannel, suits), name }];
 }
 
-function implicitByPixel(problem: Problem): Way[] {
+function implicitByPixel(problem: Problem): RatedCandidate[] {
   const { context, part, general } = problem;
   const tapsFirst = isChannelsLast(part) && context.request.accumulation === 'fast';
   // Grouped integers are cheaper to gather along k than across it, and a few pixels do not fill a panel.
   const suitsImage = isChannelsLast(part)
     ? tapsFirst && part.channels >= MANY_CHANNELS
-    : general.group > 1 || pixelsOf(part) < 2 * general.nr;
+    : general.kr > 1 || pixelsOf(part) < 2 * general.nr;
   const suits = suitsImage && hasManyFeatures(problem);
-  const candidate = way(problem, 'implicit_by_pixel', general, byPixel(tapsFirst), suits);
+  const candidate = candidateOf(problem, 'implicit_by_pixel', general, byPixel(tapsFirst), suits);
   return [tapsFirst ? { ...candidate, order: 'reordered' } : candidate];
 }
 
-function direct(problem: Problem): Way[] {
+function direct(problem: Problem): RatedCandidate[] {
   const { context, part, product, general } = problem;
   const kernel = findMicrokernel(context, product, { form: 'shifted' });
   if (!kernel || tapsOf(part) > MAX_STAGED_TAPS) return [];
   const isPackingCheap = !isChannelsLast(part) && product.rows >= PACKING_ROWS;
-  const wantsPanels = general.group > 1 || isPackingCheap || (part.images > 1 && hasFewPixels(part));
-  return [way(problem, 'direct', kernel, staged, !wantsPanels || !hasManyFeatures(problem))];
+  const wantsPanels = general.kr > 1 || isPackingCheap || (part.images > 1 && hasFewPixels(part));
+  return [candidateOf(problem, 'direct', kernel, staged, !wantsPanels || !hasManyFeatures(problem))];
 }
 
-function implicit(problem: Problem): Way[] {
-  return [way(problem, 'implicit', problem.general, byFeature, true)];
+function implicit(problem: Problem): RatedCandidate[] {
+  return [candidateOf(problem, 'implicit', problem.general, byFeature, true)];
 }
 
 /** From the most particular to the most general. */
-function correlationWays(context: Context, parts: readonly Correlation[]): Way[] {
+function correlationCandidates(context: Context, parts: readonly Correlation[]): RatedCandidate[] {
   const part = parts.reduce((most, one) => (tapsOf(one) > tapsOf(most) ? one : most));
   const product = isChannelsLast(part)
     ? productByPixel(part)
@@ -120,23 +120,21 @@ function correlationWays(context: Context, parts: readonly Correlation[]): Way[]
   const patches = isChannelsLast(part) ? product.a : product.b;
   const isMatrixProduct =
     parts.length === 1 && tapsOf(part) === 1 && patches.windows?.length === 0 && patches.rows.length === 1;
-  if (isMatrixProduct && part.features > 1) return productWays(context, product);
+  if (isMatrixProduct && part.features > 1) return productCandidates(context, product);
 
   const general = findMicrokernel(context, product, { form: 'broadcast' });
   if (!general) return [];
-  const families = context.request.tile
-    ? [implicit]
-    : [winograd, stencil, depthwise, implicitByPixel, direct, implicit];
-  return families.flatMap((family) => family({ context, parts, part, product, general }));
+  const kernels = context.request.tile ? [implicit] : [winograd, stencil, depthwise, implicitByPixel, direct, implicit];
+  return kernels.flatMap((offer) => offer({ context, parts, part, product, general }));
 }
 
 export function convCandidates(descriptor: ConvDescriptor, machine: Machine): Candidate[] {
   const context = { machine, request: descriptor.request };
   if (descriptor.op === 'convWeightGrad') {
     const product = weightGradProduct(descriptor);
-    return product.rows * product.columns === 0 ? [NOTHING_TO_DO] : bestFirst(productWays(context, product));
+    return product.rows * product.columns === 0 ? [NOTHING_TO_DO] : bestFirst(productCandidates(context, product));
   }
   const parts = correlationsOf(descriptor);
   if (parts.length === 0 || parts[0].images * parts[0].features === 0) return [NOTHING_TO_DO];
-  return bestFirst(correlationWays(context, parts));
+  return bestFirst(correlationCandidates(context, parts));
 }

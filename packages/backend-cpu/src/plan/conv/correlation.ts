@@ -84,7 +84,7 @@ export interface Arrangement {
   readonly joinsImages: boolean;
   /** Whether k runs over (tap, channel), which suits channels-last but is not the contract's order. */
   readonly tapsFirst?: boolean;
-  /** For the innermost spatial axes: visit every so-manieth pixel, subgrid by subgrid. */
+  /** For the innermost spatial axes: visit every nth pixel, subgrid by subgrid. */
   readonly subgrids?: readonly number[];
 }
 

@@ -4,7 +4,7 @@ import { byteWidth } from '@warpweft/dtype';
 import type { DepthwiseJob, GemmJob } from '../../jobs/jobs.js';
 import { axis, countOf, transposed, type Axis, type Matrix } from '../../jobs/matrix.js';
 import { sumDType } from '../elementwise.js';
-import { gemmJob, type Setting } from '../gemm.js';
+import { gemmJob, type GemmContext } from '../gemm.js';
 import { balancedGrid, evenParts, roundDown, threadsFor } from '../grid.js';
 import { mirrored } from '../product.js';
 import { APART, outerAxes, productByFeature, type Correlation } from './correlation.js';
@@ -23,8 +23,8 @@ const MAX_PIXELS_BETWEEN_GAPS = 1024;
 const BYTES_PER_TAP = 192;
 
 /** Vectors run along the pixels. With one channel and one feature per group, this is depthwise convolution. */
-export function directJob(task: Setting, correlation: Correlation): GemmJob {
-  const { machine, kernel, isCompact } = task;
+export function directJob(problem: GemmContext, correlation: Correlation): GemmJob {
+  const { machine, kernel, isCompact } = problem;
   const { channels, features, sweeps, input } = correlation;
   const [imageStride, channelStride, ...spatial] = input.strides;
   const rows = sweeps.flatMap(({ phases }) => phases).reduce((count, { size }) => count * size, features);
@@ -53,24 +53,27 @@ export function directJob(task: Setting, correlation: Correlation): GemmJob {
   };
   const { lines, taps, halo, gaps } = layout;
   // The kernel jumps from line to line, which only works well while a tile's lines are in the first-level cache.
-  const sliceDepth = evenParts(product.depth, isCompact ? 1 : machine.level1Bytes / BYTES_PER_TAP, taps.length);
+  const kc = evenParts(product.depth, isCompact ? 1 : machine.level1Bytes / BYTES_PER_TAP, taps.length);
   // Few rows do little with each cell, so their block had better stay in the first-level cache.
   const blockBytes = isCompact ? 0 : rows < kernel.mr ? machine.level1Bytes : machine.level2Bytes / 4;
-  const cells = blockBytes / (((sliceDepth / taps.length) * lines + Math.min(rows, 24)) * byteWidth(kernel.rhs));
+  const cells = blockBytes / (((kc / taps.length) * lines + Math.min(rows, 24)) * byteWidth(kernel.rhs));
   const blocking = {
-    sliceDepth,
+    kc,
     columnStep: gaps?.pixels ?? kernel.nr,
     maxColumns: Math.max(cells - halo, halo, 4 * kernel.nr),
     columnOverhead: (STAGING_COST * lines) / taps.length,
     rowOverhead: 2 + (halo * lines * STAGING_COST) / (taps.length * rows),
   };
-  return gemmJob({ ...task, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);
+  return gemmJob({ ...problem, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);
 }
 
 const DEPTHWISE_LINE_BYTES = 256;
 
 /** Vectors run along the channels, each of which is a group with one feature. */
-export function depthwiseJob({ machine, kernel: { isa }, isCompact }: Setting, correlation: Correlation): DepthwiseJob {
+export function depthwiseJob(
+  { machine, kernel: { isa }, isCompact }: GemmContext,
+  correlation: Correlation,
+): DepthwiseJob {
   const { images, groups, sweeps, input } = correlation;
   const [imageStride, channelStride, ...spatial] = input.strides;
   const sum = sumDType(input.dtype);

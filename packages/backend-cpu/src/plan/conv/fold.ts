@@ -11,7 +11,7 @@ import { gemmJob } from '../gemm.js';
 import { evenParts } from '../grid.js';
 import { findMicrokernel, shortName } from '../microkernels.js';
 import { productOf, type Factor } from '../product.js';
-import { NOTHING_TO_DO, type Candidate } from '../recipe.js';
+import { NOTHING_TO_DO, type Candidate } from '../plan.js';
 import {
   inputPixels,
   inputTaps,
@@ -114,15 +114,15 @@ function col2imJob(descriptor: FoldDescriptor, sweeps: readonly Sweep[], machine
 
   // Multiplying by one is exact, so a kernel that does not fuse gives the same bits.
   const context = { machine, request: { ...request, accumulation: 'fast' as const } };
-  const microkernel = findMicrokernel(context, product, { form: 'broadcast', reads: 'lines' }) ?? machine.kernels[0];
+  const microkernel = findMicrokernel(context, product, { form: 'broadcast', reads: 'unpacked' }) ?? machine.kernels[0];
   // A few taps at a time, so that each is read in long runs.
-  const sliceDepth = evenParts(product.depth, Math.min(Math.max(sweeps[sweeps.length - 1].taps, 3), COL2IM_MAX_TAPS));
+  const kc = evenParts(product.depth, Math.min(Math.max(sweeps[sweeps.length - 1].taps, 3), COL2IM_MAX_TAPS));
   const isInPlace = !accumulate && hasRowsOf(product.output.matrix, sum);
-  const maxColumns = COL2IM_SCRATCH_BYTES / ((sliceDepth + (isInPlace ? 0 : 2)) * byteWidth(sum));
+  const maxColumns = COL2IM_SCRATCH_BYTES / ((kc + (isInPlace ? 0 : 2)) * byteWidth(sum));
   return gemmJob(
     { machine, request: { ...request, accumulation: 'sequential' }, product, kernel: microkernel, isCompact: false },
-    { kind: 'lines' },
-    { sliceDepth, maxColumns, rowOverhead: 64 },
+    { kind: 'unpacked' },
+    { kc, maxColumns, rowOverhead: 64 },
   );
 }
 
@@ -134,7 +134,7 @@ export function foldCandidate(descriptor: FoldDescriptor, machine: Machine): Can
     name: `col2im_${shortName(image.dtype)}`,
     order: 'sequential',
     exactFma: true,
-    recipe: () => ({
+    plan: () => ({
       jobs: transposedParts(axes)
         .flatMap(withEndsApart)
         .map((sweeps) => col2imJob(descriptor, sweeps, machine)),

@@ -1,4 +1,4 @@
-// Recipes for the parts of a convolution, and one recipe for them all. A forward convolution has a single part.
+// Plans for the parts of a convolution, and one plan for them all. A forward convolution has a single part.
 import { byteWidth } from '@warpweft/dtype';
 import { roundUp } from '@warpweft/tensor/internal';
 
@@ -6,67 +6,72 @@ import { CACHE_LINE_BYTES } from '../../engine.js';
 import type { GemmJob, Microkernel } from '../../jobs/jobs.js';
 import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../../jobs/matrix.js';
 import { mapJob, plainOutput } from '../elementwise.js';
-import { recipeOf, type Setting } from '../gemm.js';
-import { packedJob, prepackedRecipe } from '../packed.js';
-import type { Recipe } from '../recipe.js';
+import { planOf, type GemmContext } from '../gemm.js';
+import { packedJob, prepackedPlan } from '../packed.js';
+import type { CpuPlan } from '../plan.js';
 import { hasFewPixels, productByFeature, productByPixel, tapsOf, type Correlation } from './correlation.js';
 import { depthwiseJob, directJob } from './direct.js';
 import { stencilJob } from './stencil.js';
 
 /** Works out one part, whose derived weights may start at element `offset`. */
-export type PartPlanner = (setting: Setting, part: Correlation, offset: number) => Recipe;
+export type PartPlanner = (context: GemmContext, part: Correlation, offset: number) => CpuPlan;
 
 /** Copies weights that would have to be gathered again and again into plain rows first. */
-function withDenseWeights(job: GemmJob, setting: Setting, { weight, images }: Correlation, offset: number): Recipe {
+function withDenseWeights(
+  job: GemmJob,
+  context: GemmContext,
+  { weight, images }: Correlation,
+  offset: number,
+): CpuPlan {
   const { a, grid, depth } = job;
-  const isReused = weight.constant || (!setting.isCompact && images * grid.columns > 2 * grid.blockColumns);
-  if (!isReused || depth === 0 || hasRowsOf(a, a.dtype)) return recipeOf(job);
+  const isReused = weight.constant || (!context.isCompact && images * grid.columns > 2 * grid.blockColumns);
+  if (!isReused || depth === 0 || hasRowsOf(a, a.dtype)) return planOf(job);
 
   const axes = { batch: denseBatch(a, grid.rows * depth), rows: [axis(grid.rows, depth)], columns: [axis(depth, 1)] };
   const dense: Matrix = { operand: 'derived', dtype: a.dtype, offset, ...axes };
-  const copy = mapJob(distinct(a), plainOutput(distinct(dense)), a.dtype, setting.machine);
+  const copy = mapJob(distinct(a), plainOutput(distinct(dense)), a.dtype, context.machine);
   const byteLength = countOf(distinct(a).batch) * grid.rows * depth * byteWidth(a.dtype);
-  return recipeOf({ ...job, a: dense }, { source: 'second', isConstant: weight.constant, byteLength, jobs: [copy] });
+  return planOf({ ...job, a: dense }, { source: 'second', isConstant: weight.constant, byteLength, jobs: [copy] });
 }
 
-export const byFeature: PartPlanner = (setting, part, offset) => {
+export const byFeature: PartPlanner = (context, part, offset) => {
   const product = productByFeature(part, { joinsImages: hasFewPixels(part) });
-  return withDenseWeights(packedJob({ ...setting, product }), setting, part, offset);
+  return withDenseWeights(packedJob({ ...context, product }), context, part, offset);
 };
 
 export function byPixel(tapsFirst: boolean): PartPlanner {
-  return (setting, part, offset) => {
-    const task = { ...setting, product: productByPixel(part, { tapsFirst }) };
-    return part.weight.constant ? prepackedRecipe(task, offset) : recipeOf(packedJob(task));
+  return (context, part, offset) => {
+    const problem = { ...context, product: productByPixel(part, { tapsFirst }) };
+    return part.weight.constant ? prepackedPlan(problem, offset) : planOf(packedJob(problem));
   };
 }
 
-export const staged: PartPlanner = (setting, part, offset) =>
-  withDenseWeights(directJob(setting, part), setting, part, offset);
+export const staged: PartPlanner = (context, part, offset) =>
+  withDenseWeights(directJob(context, part), context, part, offset);
 
-export const byChannel: PartPlanner = (setting, part) => ({ jobs: [depthwiseJob(setting, part)] });
+export const byChannel: PartPlanner = (context, part) => ({ jobs: [depthwiseJob(context, part)] });
 
-export const byPlane: PartPlanner = (setting, part) => ({ jobs: [stencilJob(setting, part)] });
+export const byPlane: PartPlanner = (context, part) => ({ jobs: [stencilJob(context, part)] });
 
 /** Parts that sum nothing have only an epilogue, for which the `general` kernel stands in. */
 export function joinParts(
-  setting: Setting,
+  context: GemmContext,
   parts: readonly Correlation[],
-  plan: PartPlanner,
+  planPart: PartPlanner,
   general: Microkernel,
-): Recipe {
+): CpuPlan {
   let byteLength = 0;
-  const recipes = parts.map((part) => {
+  const plans = parts.map((part) => {
     const offset = byteLength / byteWidth(part.weight.dtype);
     const isEmpty = part.channels * tapsOf(part) === 0;
-    const recipe = isEmpty ? byFeature({ ...setting, kernel: general }, part, offset) : plan(setting, part, offset);
-    byteLength += roundUp(recipe.derived?.byteLength ?? 0, CACHE_LINE_BYTES);
-    return recipe;
+    const plan = isEmpty ? byFeature({ ...context, kernel: general }, part, offset) : planPart(context, part, offset);
+    byteLength += roundUp(plan.derived?.byteLength ?? 0, CACHE_LINE_BYTES);
+    return plan;
   });
-  const copies = recipes.flatMap(({ derived }) => derived ?? []);
+  const copies = plans.flatMap(({ derived }) => derived ?? []);
   return {
-    jobs: recipes.flatMap(({ jobs }) => jobs),
+    jobs: plans.flatMap(({ jobs }) => jobs),
     derived: copies.length > 0 ? { ...copies[0], byteLength, jobs: copies.flatMap(({ jobs }) => jobs) } : undefined,
-    tile: setting.request.tile ?? recipes[0].tile,
+    tile: context.request.tile ?? plans[0].tile,
   };
 }

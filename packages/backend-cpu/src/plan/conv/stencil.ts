@@ -3,7 +3,7 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { Microkernel, Output, StencilJob } from '../../jobs/jobs.js';
 import { axis, type Matrix } from '../../jobs/matrix.js';
-import type { Setting } from '../gemm.js';
+import type { GemmContext } from '../gemm.js';
 import { balancedGrid, threadsFor } from '../grid.js';
 import { cyclesPerTerm } from '../microkernels.js';
 import {
@@ -21,7 +21,7 @@ import {
 const MAX_ROW_BYTES = 1024;
 /** In multiply-adds: staging a cell, and finishing a sum. */
 const MOVING_COST = 10;
-/** A plane with fewer multiply-adds does not pay for setting it up. */
+/** A plane with fewer multiply-adds does not pay for context it up. */
 const MIN_PLANE_TERMS = 6000;
 /** A filter that reaches further would have a block stage more cells than it has. */
 const MAX_HALO = 128;
@@ -55,7 +55,7 @@ function planesOf({ matrix, addend, bias, ...scaling }: Output, rows: number): O
   };
 }
 
-export function stencilJob({ machine, kernel, isCompact }: Setting, correlation: Correlation): StencilJob {
+export function stencilJob({ machine, kernel, isCompact }: GemmContext, correlation: Correlation): StencilJob {
   const [down, across] = correlation.sweeps;
   const extent = { batch: correlation.images * correlation.groups, rows: down.pixels, columns: across.pixels };
   const [haloRows, haloColumns] = [down.taps - 1, (across.taps - 1) * across.dilation];

@@ -8,7 +8,7 @@ import { MAX_CHAIN } from '../gemm.js';
 import { packedJob } from '../packed.js';
 import { balancedGrid, ceilDiv, evenParts, threadsFor } from '../grid.js';
 import { cyclesPerTerm, type Context } from '../microkernels.js';
-import type { Recipe } from '../recipe.js';
+import type { CpuPlan } from '../plan.js';
 import { inputPixels, inputTaps, inSubgrids } from './axes.js';
 import { patchesOf, productByPixel, weightsOf, type Correlation } from './correlation.js';
 import type { Sweep } from './sweeps.js';
@@ -112,12 +112,12 @@ function paddedImage(correlation: Correlation, tile: WinogradTile, subgrids: rea
   return { ...image, rows: [...pixels.slice(0, -rank), ...padded], columns: depth.slice(0, -rank) };
 }
 
-export function winogradRecipe(
+export function winogradPlan(
   context: Context,
   correlation: Correlation,
   tile: WinogradTile,
   kernel: Microkernel,
-): Recipe {
+): CpuPlan {
   const { machine } = context;
   const { groups, features, weight } = correlation;
   const { subgrids, tiles, channels, transformCost, ...size } = tilingOf(correlation, tile);

@@ -4,22 +4,22 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
 import { emitAnyNonFinite } from '../kernels/finish.js';
-import { OVERWRITE, RESUME } from '../kernels/strip.js';
+import { OVERWRITE, RESUME } from '../kernels/broadcast.js';
 import { Addressing } from './addressing.js';
-import { multiplierOf } from './strips.js';
+import { multiplierOf } from './multiply.js';
 import type { Block, Frame, Rows, Setup } from './setup.js';
 import { moveOf } from './transfer.js';
 
-export type Mend = (frame: Frame, block: Block, sums: Rows) => void;
+export type Fallback = (frame: Frame, block: Block, sums: Rows) => void;
 
-export function menderOf(setup: Setup, job: GemmJob): Mend {
+export function fallbackOf(setup: Setup, job: GemmJob): Fallback {
   const { kernel, depth } = job;
   const [a, b] = [new Addressing(job.a), new Addressing(job.b)];
   const width = byteWidth(kernel.sum);
   const anyNonFinite = setup.library.get(emitAnyNonFinite, kernel.sum);
   const widen = moveOf(setup, a.dtype, kernel.sum);
   // One term at a time, by the job's own arithmetic.
-  const multiply = multiplierOf(setup, { ...kernel, form: 'broadcast', rhs: kernel.operand }, 1);
+  const multiply = multiplierOf(setup, { ...kernel, form: 'broadcast', rhs: kernel.lhs }, 1);
   const factors = setup.reserve(2, width);
 
   function redo(frame: Frame, batch: number, row: number, column: number, sum: Rows, isNaN: () => boolean): void {

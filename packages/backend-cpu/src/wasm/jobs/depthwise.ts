@@ -11,7 +11,7 @@ import { blockOf, stageOf, type Setup, type Stage } from './setup.js';
 import { Gather } from './transfer.js';
 
 /** Pixels that go through the kernel and the epilogue together. */
-const BAND_ROWS = 48;
+const PIXELS_AT_ONCE = 48;
 
 export function prepareDepthwise(setup: Setup, job: DepthwiseJob): Stage {
   const { grid, sum, isa, staging } = job;
@@ -19,12 +19,12 @@ export function prepareDepthwise(setup: Setup, job: DepthwiseJob): Stage {
   const [width, halo] = [byteWidth(sum), haloOf(staging)];
   const [lineRows, lineLength] = [grid.blockRows + halo, countOf(staging.image.rows) / lines];
   const [image, weights] = [staging.image, job.weights].map((matrix) => new Gather(setup, matrix, sum));
-  const writer = new Writer(setup, job.output, sum, BAND_ROWS, grid.blockColumns);
-  const [cells, factors, sums] = [lines * lineRows, taps.length, BAND_ROWS].map((rows) =>
+  const writer = new Writer(setup, job.output, sum, PIXELS_AT_ONCE, grid.blockColumns);
+  const [cells, factors, sums] = [lines * lineRows, taps.length, PIXELS_AT_ONCE].map((rows) =>
     setup.reserve(rows, grid.blockColumns * width),
   );
   const writeOffsets = setup.table(taps.map(({ line, shift }) => (line * lineRows + shift) * cells.pitch));
-  const convolve = setup.library.get(emitDepthwise, { isa, operand: sum, sum, pitch: cells.pitch });
+  const convolve = setup.library.get(emitDepthwise, { isa, lhs: sum, sum, pitch: cells.pitch });
 
   return stageOf(grid, ({ batch, row, rows, column, columns }, frame) => {
     const [offsets, vectors, totals] = [writeOffsets(frame), ceilDiv(columns * width, VECTOR_BYTES), sums.in(frame)];
@@ -33,10 +33,10 @@ export function prepareDepthwise(setup: Setup, job: DepthwiseJob): Stage {
       const wanted = blockOf(batch, line * lineLength + row, rows + halo, column, columns);
       image.copy(frame, wanted, cells.in(frame, line * lineRows));
     }
-    for (let i = 0; i < rows; i += BAND_ROWS) {
-      const band = blockOf(batch, row + i, Math.min(BAND_ROWS, rows - i), column, columns);
-      convolve(cells.in(frame, i).address, offsets, address, taps.length, totals.address, band.rows, vectors);
-      writer.write(frame, band, totals);
+    for (let i = 0; i < rows; i += PIXELS_AT_ONCE) {
+      const pixels = blockOf(batch, row + i, Math.min(PIXELS_AT_ONCE, rows - i), column, columns);
+      convolve(cells.in(frame, i).address, offsets, address, taps.length, totals.address, pixels.rows, vectors);
+      writer.write(frame, pixels, totals);
     }
   });
 }

@@ -1,5 +1,4 @@
-// The blocked loop nest, which native/jobs/gemm.h draws: blocks of the result, slices of k, bands of rows, strips and
-// panels.
+// The blocked loop nest, which native/jobs/gemm.h draws.
 import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
@@ -7,14 +6,14 @@ import { ceilDiv } from '../../plan/grid.js';
 import { ZEROS } from '../emit/instructions.js';
 import { emitFinish } from '../kernels/finish.js';
 import type { Move } from '../kernels/move.js';
-import { ADD, OVERWRITE, RESUME } from '../kernels/strip.js';
-import { menderOf, type Mend } from './absent.js';
+import { ADD, OVERWRITE, RESUME } from '../kernels/broadcast.js';
+import { fallbackOf, type Fallback } from './absent.js';
 import { Addressing } from './addressing.js';
 import { Writer } from './output.js';
 import { presenterOf, type Present, type Rhs } from './rhs.js';
 import { blockOf, pitchFor, stageOf } from './setup.js';
 import type { Block, Frame, Region, Rows, Setup, Stage } from './setup.js';
-import { multiplierOf, type Multiply } from './strips.js';
+import { multiplierOf, type Multiply } from './multiply.js';
 import { Gather, moveOf } from './transfer.js';
 
 const NO_RHS: Rhs = { address: ZEROS, pitch: 0, panel: 0 };
@@ -25,30 +24,30 @@ export class Gemm {
   readonly #present: Present;
   readonly #multiply: Multiply;
   readonly #writer: Writer;
-  readonly #mend: Mend | undefined;
+  readonly #fallback: Fallback | undefined;
   readonly #clear: Move;
   readonly #lhsBuffer: Region | undefined;
   readonly #sumsBuffer: Region | undefined;
-  /** Whether there is room for all of a block's sums, and not only for one band's. */
+  /** Whether there is room for all of a block's sums, and not only for mc rows. */
   readonly #holdsBlock: boolean;
 
   constructor(setup: Setup, job: GemmJob) {
-    const { kernel, grid, depth, sliceDepth, bandRows } = job;
+    const { kernel, grid, depth, kc, mc } = job;
     const isSplit = job.splitDepth < depth;
     this.#job = job;
-    this.#a = new Gather(setup, job.a, kernel.operand);
-    this.#present = presenterOf(setup, { b: job.b, kernel, depth: sliceDepth, columns: grid.blockColumns }, job.rhs);
-    this.#multiply = multiplierOf(setup, kernel, job.stripRows);
-    this.#writer = new Writer(setup, job.output, kernel.sum, bandRows, grid.blockColumns);
-    this.#mend = job.skipsAbsent ? menderOf(setup, job) : undefined;
-    this.#clear = moveOf(setup, kernel.operand, kernel.operand);
-    this.#holdsBlock = this.#writer.canHoldSums || depth > sliceDepth;
-    const stagesLhs = !this.#a.isInPlace || depth % kernel.group !== 0;
-    this.#lhsBuffer = stagesLhs ? setup.reserve(bandRows, sliceDepth * byteWidth(kernel.operand)) : undefined;
+    this.#a = new Gather(setup, job.a, kernel.lhs);
+    this.#present = presenterOf(setup, { b: job.b, kernel, depth: kc, columns: grid.blockColumns }, job.rhs);
+    this.#multiply = multiplierOf(setup, kernel, job.mr);
+    this.#writer = new Writer(setup, job.output, kernel.sum, mc, grid.blockColumns);
+    this.#fallback = job.skipsAbsent ? fallbackOf(setup, job) : undefined;
+    this.#clear = moveOf(setup, kernel.lhs, kernel.lhs);
+    this.#holdsBlock = this.#writer.canHoldSums || depth > kc;
+    const stagesLhs = !this.#a.isInPlace || depth % kernel.kr !== 0;
+    this.#lhsBuffer = stagesLhs ? setup.reserve(mc, kc * byteWidth(kernel.lhs)) : undefined;
     this.#sumsBuffer =
       isSplit || this.#writer.canHoldSums
         ? undefined
-        : setup.reserve(this.#holdsBlock ? grid.blockRows : bandRows, grid.blockColumns * byteWidth(kernel.sum));
+        : setup.reserve(this.#holdsBlock ? grid.blockRows : mc, grid.blockColumns * byteWidth(kernel.sum));
   }
 
   /** Computes and writes any part of the result, if k is not split and b not packed already. Or else, one block. */
@@ -69,34 +68,34 @@ export class Gemm {
     }
   }
 
-  /** Sums k from `begin` to `end` into a block. If that is all of k, it finishes each band as it completes. */
+  /** Sums k from `begin` to `end` into a block. If that is all of k, it finishes each mc rows as they complete. */
   sum(frame: Frame, { batch, row, rows, column, columns }: Block, begin: number, end: number, sums: Rows): void {
-    const { depth, sliceDepth, bandRows, reorders } = this.#job;
+    const { depth, kc, mc, reorders } = this.#job;
     let k = begin;
     do {
-      const slice = Math.min(sliceDepth, end - k);
-      const b = slice > 0 ? this.#present(frame, blockOf(batch, k, slice, column, columns)) : NO_RHS;
-      for (let i = 0; i < rows; i += bandRows) {
-        const height = Math.min(bandRows, rows - i);
-        const a = this.#stageLhs(frame, blockOf(batch, row + i, height, k, slice));
+      const steps = Math.min(kc, end - k);
+      const b = steps > 0 ? this.#present(frame, blockOf(batch, k, steps, column, columns)) : NO_RHS;
+      for (let i = 0; i < rows; i += mc) {
+        const height = Math.min(mc, rows - i);
+        const a = this.#stageLhs(frame, blockOf(batch, row + i, height, k, steps));
         const c = { address: sums.address + (this.#holdsBlock ? i * sums.pitch : 0), pitch: sums.pitch };
-        this.#multiply(a, b, c, height, columns, slice, k === begin ? OVERWRITE : reorders ? ADD : RESUME);
-        if (begin === 0 && k + slice === depth) this.finish(frame, blockOf(batch, row + i, height, column, columns), c);
+        this.#multiply(a, b, c, height, columns, steps, k === begin ? OVERWRITE : reorders ? ADD : RESUME);
+        if (begin === 0 && k + steps === depth) this.finish(frame, blockOf(batch, row + i, height, column, columns), c);
       }
-    } while ((k += sliceDepth) < end);
+    } while ((k += kc) < end);
   }
 
-  finish(frame: Frame, band: Block, sums: Rows): void {
-    this.#mend?.(frame, band, sums);
-    this.#writer.write(frame, band, sums);
+  finish(frame: Frame, part: Block, sums: Rows): void {
+    this.#fallback?.(frame, part, sums);
+    this.#writer.write(frame, part, sums);
   }
 
   #stageLhs(frame: Frame, block: Block): Rows {
     const a = this.#a.view(frame, block, this.#lhsBuffer);
-    const { group, operand } = this.#job.kernel;
+    const { kr, lhs } = this.#job.kernel;
     // A zero fills the last pair, so what b has there does not matter.
-    if (block.columns % group !== 0) {
-      this.#clear(ZEROS, 0, 0, a.address + block.columns * byteWidth(operand), a.pitch, 0, block.rows, 1);
+    if (block.columns % kr !== 0) {
+      this.#clear(ZEROS, 0, 0, a.address + block.columns * byteWidth(lhs), a.pitch, 0, block.rows, 1);
     }
     return a;
   }
@@ -104,7 +103,7 @@ export class Gemm {
 
 /** Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what. */
 function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
-  const { grid, depth, splitDepth, bandRows, kernel } = job;
+  const { grid, depth, splitDepth, mc, kernel } = job;
   const [splits, width] = [ceilDiv(depth, splitDepth), byteWidth(kernel.sum)];
   const pitch = pitchFor(grid.columns * width);
   const splitBytes = grid.batch * grid.rows * pitch;
@@ -125,26 +124,26 @@ function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
     run: (task, frame) => parts[Math.floor(task / tasks)].run(task % tasks, frame),
   };
   const adding = stageOf(grid, ({ batch, row, rows, column, columns }, frame) => {
-    for (let i = 0; i < rows; i += bandRows) {
-      const band = blockOf(batch, row + i, Math.min(bandRows, rows - i), column, columns);
+    for (let i = 0; i < rows; i += mc) {
+      const part = blockOf(batch, row + i, Math.min(mc, rows - i), column, columns);
       for (let step = 1; step < splits; step *= 2) {
         for (let split = 0; split + step < splits; split += 2 * step) {
-          const [total, next] = [sumsOf(frame, split, band).address, sumsOf(frame, split + step, band).address];
-          add(total, pitch, total, pitch, next, pitch, 0, band.rows, columns, 1, 1, 0);
+          const [total, next] = [sumsOf(frame, split, part).address, sumsOf(frame, split + step, part).address];
+          add(total, pitch, total, pitch, next, pitch, 0, part.rows, columns, 1, 1, 0);
         }
       }
-      gemm.finish(frame, band, sumsOf(frame, 0, band));
+      gemm.finish(frame, part, sumsOf(frame, 0, part));
     }
   });
   return [summing, adding];
 }
 
 /** Matrices that fit the first-level cache: the kernel runs straight on the operands, where their layouts allow. */
-function smallStage(setup: Setup, { grid, kernel, depth, stripRows, output, ...factors }: GemmJob): Stage | undefined {
+function smallStage(setup: Setup, { grid, kernel, depth, mr, output, ...factors }: GemmJob): Stage | undefined {
   const [a, b] = [new Addressing(factors.a), new Addressing(factors.b)];
-  if (!a.hasRowsOf(kernel.operand) || !b.hasRowsOf(kernel.rhs)) return undefined;
+  if (!a.hasRowsOf(kernel.lhs) || !b.hasRowsOf(kernel.rhs)) return undefined;
   const writer = new Writer(setup, output, kernel.sum, grid.blockRows, grid.blockColumns);
-  const multiply = multiplierOf(setup, kernel, stripRows);
+  const multiply = multiplierOf(setup, kernel, mr);
   const panel = kernel.nr * b.width;
   return stageOf(grid, (block, frame) => {
     const { batch, row, column } = block;

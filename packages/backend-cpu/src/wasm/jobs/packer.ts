@@ -1,5 +1,5 @@
-// Lays a block of b out as the broadcast kernels read it: panels of nr columns, one after the other, each k by k. With
-// groups, an element is `group` consecutive k of one column. What lies past the block's edge may be anything.
+// Lays a block of b out as the broadcast kernels read it: micro-panels of nr columns, one after the other, each k by k. An
+// element is `kr` consecutive k of one column. What lies past the block's edge may be anything.
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { roundUp } from '@warpweft/tensor/internal';
 
@@ -24,41 +24,41 @@ export interface RhsBlocks {
   readonly columns: number;
 }
 
-export function panelElements({ nr, group }: Microkernel, depth: number): number {
-  return roundUp(depth, group) * nr;
+export function panelElements({ nr, kr }: Microkernel, depth: number): number {
+  return roundUp(depth, kr) * nr;
 }
 
 function packByRows(setup: Setup, { b, kernel, depth, columns: maxColumns }: RhsBlocks, as: DType): Pack {
-  const { nr, group } = kernel;
+  const { nr, kr } = kernel;
   const width = byteWidth(as);
   const source = new Gather(setup, b, as);
-  const cut = setup.library.get(emitPanels, { width, nr, group });
+  const cut = setup.library.get(emitPanels, { width, nr, kr });
   // Patches are cheapest to gather in large blocks.
   const atOnce = source.matrix.isStrided ? Math.min(ROWS_AT_ONCE, depth) : depth;
-  const buffer = source.isInPlace && group === 1 ? undefined : setup.reserve(atOnce, maxColumns * width);
+  const buffer = source.isInPlace && kr === 1 ? undefined : setup.reserve(atOnce, maxColumns * width);
   return (frame, { batch, row, rows, column, columns }, panels) => {
     const panelBytes = panelElements(kernel, rows) * width;
     for (let k = 0; k < rows; k += atOnce) {
       const count = Math.min(atOnce, rows - k);
       const { address, pitch } = source.view(frame, blockOf(batch, row + k, count, column, columns), buffer);
-      cut(address, pitch, panels + k * nr * width, panelBytes, ceilDiv(count, group), ceilDiv(columns, nr));
+      cut(address, pitch, panels + k * nr * width, panelBytes, ceilDiv(count, kr), ceilDiv(columns, nr));
     }
   };
 }
 
 function packByColumns(setup: Setup, { b, kernel, depth }: RhsBlocks, as: DType): Pack {
-  const { nr, group } = kernel;
+  const { nr, kr } = kernel;
   const width = byteWidth(as);
-  const lane = width * group;
+  const lane = width * kr;
   const source = new Gather(setup, transposed(b), as);
   const asLane = lane === 2 ? 'uint16' : 'uint32';
-  const grouped = group > 1 && { buffer: setup.reserve(nr, depth * width), move: moveOf(setup, asLane, asLane) };
+  const grouped = kr > 1 && { buffer: setup.reserve(nr, depth * width), move: moveOf(setup, asLane, asLane) };
   return (frame, { batch, row, rows, column, columns }, panel) => {
     for (let j = 0; j < columns; j += nr, panel += panelElements(kernel, rows) * width) {
       const lines = blockOf(batch, column + j, Math.min(nr, columns - j), row, rows);
       if (grouped) {
         const { address, pitch } = source.copy(frame, lines, grouped.buffer.in(frame));
-        grouped.move(address, pitch, lane, panel, lane, nr * lane, lines.rows, ceilDiv(rows, group));
+        grouped.move(address, pitch, lane, panel, lane, nr * lane, lines.rows, ceilDiv(rows, kr));
       } else {
         source.copyToPlane(frame, lines, { address: panel, row: lane, column: nr * lane });
       }
@@ -70,7 +70,7 @@ export function packerOf(setup: Setup, blocks: RhsBlocks, as: DType): Pack {
   return (new Addressing(blocks.b).runsDown() ? packByColumns : packByRows)(setup, blocks, as);
 }
 
-/** A whole b, packed ahead of time slice by slice, so that any block of one slice is contiguous. Gives its address. */
+/** A whole b, packed ahead of time kc rows at a time, so that any kc × nc block is contiguous. Gives its address. */
 export function packedLayout(
   panels: Matrix,
   kernel: Microkernel,
@@ -79,7 +79,7 @@ export function packedLayout(
   const matrices = new Addressing(panels);
   const paddedColumns = roundUp(columns, kernel.nr);
   return (frame, { batch, row, rows, column }) =>
-    matrices.start(frame, batch) + (row * paddedColumns + column * roundUp(rows, kernel.group)) * matrices.width;
+    matrices.start(frame, batch) + (row * paddedColumns + column * roundUp(rows, kernel.kr)) * matrices.width;
 }
 
 export function preparePack(setup: Setup, { grid, kernel, panels, b }: PackJob): Stage {

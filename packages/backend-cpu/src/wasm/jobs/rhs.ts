@@ -9,7 +9,7 @@ import { packedLayout, packerOf, panelElements, type RhsBlocks } from './packer.
 import { blockOf, type Block, type Frame, type Region, type Setup } from './setup.js';
 import { Gather, moveOf } from './transfer.js';
 
-/** The `b`, `bPitch` and `bPanel` of a Strip. */
+/** The `b`, `bPitch` and `bPanel` of a MicrokernelCall. */
 export interface Rhs {
   readonly address: number;
   readonly pitch: number;
@@ -20,7 +20,7 @@ export type Present = (frame: Frame, block: Block) => Rhs;
 
 export function panelsAt(address: number, kernel: Microkernel, depth: number): Rhs {
   const width = byteWidth(kernel.rhs);
-  return { address, pitch: kernel.nr * kernel.group * width, panel: panelElements(kernel, depth) * width };
+  return { address, pitch: kernel.nr * kernel.kr * width, panel: panelElements(kernel, depth) * width };
 }
 
 function elementsOf(kernel: Microkernel, depth: number, columns: number): number {
@@ -32,7 +32,7 @@ function reservePanels(setup: Setup, { kernel, depth, columns }: RhsBlocks): Reg
 }
 
 /** Contiguous lines of b, which are rows for a broadcast kernel and columns for a dot kernel. */
-function lines(setup: Setup, { b, kernel, depth, columns: maxColumns }: RhsBlocks): Present {
+function unpacked(setup: Setup, { b, kernel, depth, columns: maxColumns }: RhsBlocks): Present {
   const isDot = kernel.form === 'dot';
   const source = new Gather(setup, isDot ? transposed(b) : b, kernel.rhs);
   const buffer = isDot ? source.reserve(setup, maxColumns, depth) : source.reserve(setup, depth, maxColumns);
@@ -90,8 +90,8 @@ function shifted(setup: Setup, { kernel, depth, columns: maxColumns }: RhsBlocks
 
 export function presenterOf(setup: Setup, blocks: RhsBlocks, source: RhsSource): Present {
   switch (source.kind) {
-    case 'lines':
-      return lines(setup, blocks);
+    case 'unpacked':
+      return unpacked(setup, blocks);
     case 'packed':
       return packed(setup, blocks);
     case 'prepacked':

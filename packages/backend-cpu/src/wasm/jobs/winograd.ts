@@ -5,14 +5,14 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import type { WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { ceilDiv } from '../../plan/grid.js';
-import { OVERWRITE } from '../kernels/strip.js';
+import { OVERWRITE } from '../kernels/broadcast.js';
 import { emitMeasure, emitTransform, pointsOf, type Transform, type TransformSpec } from '../kernels/winograd.js';
 import { Addressing } from './addressing.js';
 import { Gemm } from './gemm.js';
 import { Writer } from './output.js';
 import { panelsAt } from './rhs.js';
 import { blockOf, stageOf, type Block, type Frame, type Setup, type Stage } from './setup.js';
-import { multiplierOf } from './strips.js';
+import { multiplierOf } from './multiply.js';
 import { Gather } from './transfer.js';
 
 const CHANNELS_AT_ONCE = 32;
@@ -36,7 +36,7 @@ interface Geometry {
 
 function geometryOf({ library }: Setup, variant: WinogradVariant): Geometry {
   const { kernel, channels, features, chunk } = variant;
-  const { isa, operand, sum } = kernel;
+  const { isa, lhs, sum } = kernel;
   const [tileHeight, tileWidth] = variant.tile.split('x').map(Number);
   const [pointRows, pointColumns] = [pointsOf(tileHeight), pointsOf(tileWidth)];
   const points = pointRows * pointColumns;
@@ -44,7 +44,7 @@ function geometryOf({ library }: Setup, variant: WinogradVariant): Geometry {
   const featureBytes = channels * byteWidth(sum);
   return {
     ...{ tileHeight, tileWidth, pointRows, pointColumns, points, width: byteWidth(sum) },
-    transform: (step) => library.get(emitTransform, { isa, operand, sum, step, height: tileHeight, width: tileWidth }),
+    transform: (step) => library.get(emitTransform, { isa, lhs, sum, step, height: tileHeight, width: tileWidth }),
     findWeights(frame, group, feature) {
       const first = feature - (feature % chunk);
       const address = weights.start(frame, group) + (first * points + feature - first) * featureBytes;
@@ -75,7 +75,7 @@ export function prepareWinogradWeights(setup: Setup, { variant, weights }: Winog
 }
 
 /** Tiles side by side in one image, from this pixel on. `slot` is the first one's place in its block. */
-interface Run {
+interface TileRow {
   readonly group: number;
   readonly image: number;
   readonly row: number;
@@ -105,20 +105,20 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
   const inputs = setup.reserve(points * pointTiles, channels * width);
   const products = setup.reserve(points * pointTiles, chunk * width);
   const pixels = setup.reserve(tileHeight * TILES_AT_ONCE * tileWidth, chunk * width);
-  // The peaks of a run's patches or pixels, row by row, and from `mixed` on, those of M at its first inner point.
+  // The peaks of a tile row's patches or pixels, row by row, and from `mixed` on, those of M at its first inner point.
   const [mixed, innerPoint] = [tileHeight * PEAKS_PER_ROW, tileHeight === 1 ? 1 : pointColumns + 1];
   const peaksBuffer = setup.reserve(1, (mixed + TILES_AT_ONCE) * 4);
   const hasEvenInput = new Array<boolean>(grid.blockRows).fill(true);
 
-  function runsOf({ batch: group, row: firstTile, rows: tiles }: Block): Run[] {
-    const runs: Run[] = [];
+  function tileRowsOf({ batch: group, row: firstTile, rows: tiles }: Block): TileRow[] {
+    const tileRows: TileRow[] = [];
     for (let slot = 0, count; slot < tiles; slot += count) {
       const [down, across] = [Math.floor((firstTile + slot) / tilesAcross), (firstTile + slot) % tilesAcross];
       const [row, column] = [(down % tilesDown) * tileHeight, across * tileWidth];
       count = Math.min(TILES_AT_ONCE, tilesAcross - across, tiles - slot);
-      runs.push({ group, image: Math.floor(down / tilesDown), row, column, count, slot });
+      tileRows.push({ group, image: Math.floor(down / tilesDown), row, column, count, slot });
     }
-    return runs;
+    return tileRows;
   }
 
   /** Whether the peaks in some columns are finite, and not too far below each other or below `most`. */
@@ -141,22 +141,22 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
     return most >> exponentShift < MAX_WORD >> exponentShift && most - least <= maxOctaves << exponentShift;
   }
 
-  function transformInput(frame: Frame, run: Run, peaks: Int32Array): void {
+  function transformInput(frame: Frame, tileRow: TileRow, peaks: Int32Array): void {
     const patchRows = ceilDiv(pointRows, 2);
     peaks.fill(0);
-    const length = run.count * tileWidth + 2;
-    const corner = (run.image * paddedHeight + run.row) * paddedWidth + run.column;
+    const length = tileRow.count * tileWidth + 2;
+    const corner = (tileRow.image * paddedHeight + tileRow.row) * paddedWidth + tileRow.column;
     const rowsAtOnce = length === paddedWidth ? pointRows : 1;
-    const [from, to, pointStep] = [cells.in(frame), inputs.in(frame, run.slot), pointTiles * inputs.pitch];
+    const [from, to, pointStep] = [cells.in(frame), inputs.in(frame, tileRow.slot), pointTiles * inputs.pitch];
     for (let first = 0; first < channels; first += CHANNELS_AT_ONCE) {
       const count = Math.min(CHANNELS_AT_ONCE, channels - first);
       for (let row = 0; row < pointRows; row += rowsAtOnce) {
-        const wanted = blockOf(run.group, corner + row * paddedWidth, rowsAtOnce * length, first, count);
+        const wanted = blockOf(tileRow.group, corner + row * paddedWidth, rowsAtOnce * length, first, count);
         image.copy(frame, wanted, cells.in(frame, row * length));
       }
       // prettier-ignore
       transformCells(from.address, length * from.pitch, from.pitch, tileWidth * from.pitch,
-        to.address + first * width, pointColumns * pointStep, pointStep, to.pitch, run.count, count);
+        to.address + first * width, pointColumns * pointStep, pointStep, to.pitch, tileRow.count, count);
       for (let row = 0; row < patchRows; row++) {
         const [patches, raised] = [
           from.address + 2 * row * length * from.pitch,
@@ -165,8 +165,8 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
         measureInput(patches, length * from.pitch, from.pitch, length / 2, count, raised);
       }
     }
-    for (let tile = 0, first = 0; tile < run.count; tile++, first += tileWidth / 2) {
-      hasEvenInput[run.slot + tile] = areEven(peaks, patchRows, first, first + pointColumns / 2, 0, true);
+    for (let tile = 0, first = 0; tile < tileRow.count; tile++, first += tileWidth / 2) {
+      hasEvenInput[tileRow.slot + tile] = areEven(peaks, patchRows, first, first + pointColumns / 2, 0, true);
     }
   }
 
@@ -178,14 +178,19 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
     }
   }
 
-  /** Gives the columns of the run from its first uneven tile to its last. */
-  function transformOutput(frame: Frame, run: Run, features: number, peaks: Int32Array): [begin: number, end: number] {
-    const length = run.count * tileWidth;
-    const [rows, kept] = [Math.min(tileHeight, height - run.row), Math.min(length, job.width - run.column)];
-    const [from, to, pointStep] = [products.in(frame, run.slot), pixels.in(frame), pointTiles * products.pitch];
+  /** Gives the columns of the tile row from its first uneven tile to its last. */
+  function transformOutput(
+    frame: Frame,
+    tileRow: TileRow,
+    features: number,
+    peaks: Int32Array,
+  ): [begin: number, end: number] {
+    const length = tileRow.count * tileWidth;
+    const [rows, kept] = [Math.min(tileHeight, height - tileRow.row), Math.min(length, job.width - tileRow.column)];
+    const [from, to, pointStep] = [products.in(frame, tileRow.slot), pixels.in(frame), pointTiles * products.pitch];
     // prettier-ignore
     transformProducts(from.address, pointColumns * pointStep, pointStep, from.pitch,
-      to.address, length * to.pitch, to.pitch, tileWidth * to.pitch, run.count, features);
+      to.address, length * to.pitch, to.pitch, tileWidth * to.pitch, tileRow.count, features);
     peaks.fill(0);
     for (let row = 0; row < rows; row++) {
       const raised = peaks.byteOffset + row * PEAKS_PER_ROW * 4;
@@ -195,26 +200,26 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
       from.address + innerPoint * pointStep,
       0,
       from.pitch,
-      run.count,
+      tileRow.count,
       features,
       peaks.byteOffset + 4 * mixed,
     );
     let [begin, end] = [kept, kept];
-    for (let tile = 0, first = 0; tile < run.count; tile++, first += tileWidth) {
+    for (let tile = 0, first = 0; tile < tileRow.count; tile++, first += tileWidth) {
       const last = Math.min(first + tileWidth, kept);
-      if (hasEvenInput[run.slot + tile] && areEven(peaks, rows, first, last, peaks[mixed + tile], false)) continue;
+      if (hasEvenInput[tileRow.slot + tile] && areEven(peaks, rows, first, last, peaks[mixed + tile], false)) continue;
       [begin, end] = [Math.min(begin, first), last];
     }
     return [begin, end];
   }
 
   /** The pixels from column `begin` to `end` join `pending`, which is computed once it can grow no longer. */
-  function write(frame: Frame, run: Run, [begin, end]: [number, number], pending: Block): Block {
+  function write(frame: Frame, tileRow: TileRow, [begin, end]: [number, number], pending: Block): Block {
     const { batch, column, columns } = pending;
-    const length = run.count * tileWidth;
-    const kept = Math.min(length, job.width - run.column);
-    for (let row = 0; row < Math.min(tileHeight, height - run.row); row++) {
-      const start = (run.image * height + run.row + row) * job.width + run.column;
+    const length = tileRow.count * tileWidth;
+    const kept = Math.min(length, job.width - tileRow.column);
+    for (let row = 0; row < Math.min(tileHeight, height - tileRow.row); row++) {
+      const start = (tileRow.image * height + tileRow.row + row) * job.width + tileRow.column;
       if (begin > 0) writer.write(frame, blockOf(batch, start, begin, column, columns), pixels.in(frame, row * length));
       if (end < kept) {
         writer.write(
@@ -233,14 +238,15 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
   }
 
   return stageOf(grid, (block, frame) => {
-    const runs = runsOf(block);
+    const tileRows = tileRowsOf(block);
     const peaks = new Int32Array(setup.library.memory.buffer, peaksBuffer.in(frame).address, mixed + TILES_AT_ONCE);
-    for (const run of runs) transformInput(frame, run, peaks);
+    for (const tileRow of tileRows) transformInput(frame, tileRow, peaks);
     for (let j = 0; j < block.columns; j += chunk) {
       const features = Math.min(chunk, block.columns - j);
       multiplyPoints(frame, block.batch, block.rows, block.column + j, features);
       let pending = blockOf(block.batch, 0, 0, block.column + j, features);
-      for (const run of runs) pending = write(frame, run, transformOutput(frame, run, features, peaks), pending);
+      for (const tileRow of tileRows)
+        pending = write(frame, tileRow, transformOutput(frame, tileRow, features, peaks), pending);
       direct.compute(frame, pending);
     }
   });

@@ -11,7 +11,7 @@ export type WasmIsa = 'simd128' | 'relaxed_simd' | 'emulated_fma';
 
 export interface Arithmetic {
   readonly isa: string;
-  readonly operand: DType;
+  readonly lhs: DType;
   readonly sum: DType;
 }
 
@@ -29,9 +29,9 @@ export function complexConstant(dtype: DType, re: number, im: number): Value {
 }
 
 /** `a · b + c`, lane by lane. A lane of int16 holds two, and bytes widen to that, so that no step can saturate. */
-export function madd(k: Builder, { isa, operand, sum }: Arithmetic, a: Value, b: Value, c: Value): Value {
+export function madd(k: Builder, { isa, lhs, sum }: Arithmetic, a: Value, b: Value, c: Value): Value {
   const lanes = lanesOf(sum);
-  if (operand === 'int16') return i32x4.add(c, i32x4.dotPairs(a, b));
+  if (lhs === 'int16') return i32x4.add(c, i32x4.dotPairs(a, b));
   if (isIntegral(sum) || isa === 'simd128') return lanes.add(c, lanes.mul(a, b));
   if (isa === 'relaxed_simd') return floatLanesOf(sum).relaxedMadd(a, b, c);
   return (lanes === f32x4 ? fmaOfSingles : fmaOfDoubles)(k, k.let(a), k.let(b), k.let(c));

@@ -8,7 +8,12 @@ import type { Argument, Lanes, Value } from '../emit/instructions.js';
 import { lanesOf, madd } from './arithmetic.js';
 import { convert } from './convert.js';
 import type { Emitter } from './library.js';
-import { stripParameters, type Strip, type StripParameters, type StripSpec } from './strip.js';
+import {
+  microkernelParameters,
+  type MicrokernelCall,
+  type MicrokernelParameters,
+  type MicrokernelSpec,
+} from './broadcast.js';
 
 /** By the number of rows: as many columns as fit 15 registers. */
 const COLUMNS_AT_ONCE = [0, 6, 4, 2, 2];
@@ -27,18 +32,24 @@ function sumOfLanes(k: Builder, lanes: Lanes, vector: Variable): Value {
 }
 
 /** The tile's columns are `apart` columns from each other. */
-function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, columns: number, apart: Value): void {
-  const { operand, rhs } = kernel;
-  const count = VECTOR_BYTES / byteWidth(operand);
+function tile(
+  k: Builder,
+  { kernel, rows }: MicrokernelSpec,
+  call: MicrokernelParameters,
+  columns: number,
+  apart: Value,
+): void {
+  const { lhs, rhs } = kernel;
+  const count = VECTOR_BYTES / byteWidth(lhs);
   const sums = range(rows).map(() => range(columns).map(() => k.let(v128.zero)));
-  const [a, b, remaining] = [strip.a, strip.b, strip.depth].map((start) => k.let(start));
+  const [a, b, remaining] = [call.a, call.b, call.depth].map((start) => k.let(start));
 
-  const bPitch = k.let(i32.mul(strip.bPitch, apart));
+  const bPitch = k.let(i32.mul(call.bPitch, apart));
 
   function step(keep: (vector: Value) => Value): void {
-    const left = range(rows).map((i) => k.let(keep(load(VECTOR_BYTES, rowAt(a, strip.aPitch, i)))));
+    const left = range(rows).map((i) => k.let(keep(load(VECTOR_BYTES, rowAt(a, call.aPitch, i)))));
     for (const j of range(columns)) {
-      const right = k.let(keep(convert(k, load(count * byteWidth(rhs), rowAt(b, bPitch, j)), rhs, operand)));
+      const right = k.let(keep(convert(k, load(count * byteWidth(rhs), rowAt(b, bPitch, j)), rhs, lhs)));
       sums.forEach((row, i) => k.set(row[j], madd(k, kernel, left[i], right, row[j])));
     }
   }
@@ -49,7 +60,7 @@ function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, c
     k.advance(b, count * byteWidth(rhs));
   });
   k.when(remaining, () => {
-    const elementOfByte = vectorOf(Int8Array.from(range(VECTOR_BYTES), (byte) => byte / byteWidth(operand)));
+    const elementOfByte = vectorOf(Int8Array.from(range(VECTOR_BYTES), (byte) => byte / byteWidth(lhs)));
     const mask = k.let(i8x16.lt(elementOfByte, i8x16.splat(remaining)));
     step((vector) => v128.and(vector, mask));
   });
@@ -58,25 +69,25 @@ function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, c
   const { laneBytes } = lanes;
   sums.forEach((row, i) =>
     row.forEach((sum, j) => {
-      const c = k.let(rowAt(rowAt(strip.c, strip.cPitch, i), apart, j * laneBytes));
+      const c = k.let(rowAt(rowAt(call.c, call.cPitch, i), apart, j * laneBytes));
       sumOfLanes(k, lanes, sum);
-      k.when(strip.update, () => k.set(sum, lanes.add(load(laneBytes, c), sum)));
+      k.when(call.update, () => k.set(sum, lanes.add(load(laneBytes, c), sum)));
       k.do(store(laneBytes, c, sum));
     }),
   );
 }
 
-export const emitDot: Emitter<StripSpec, Strip> = (k, spec) => {
-  const strip = stripParameters(k);
+export const emitDot: Emitter<MicrokernelSpec, MicrokernelCall> = (k, spec) => {
+  const call = microkernelParameters(k);
   const skip = (columns: Argument): void => {
-    k.advance(strip.b, i32.mul(strip.bPitch, columns));
-    k.advance(strip.c, i32.mul(byteWidth(spec.kernel.sum), columns));
+    k.advance(call.b, i32.mul(call.bPitch, columns));
+    k.advance(call.c, i32.mul(byteWidth(spec.kernel.sum), columns));
   };
   // The next tile is one column on, so that each of its streams through b runs on unbroken.
   for (const count of [COLUMNS_AT_ONCE[spec.rows], 1]) {
-    const tiles = k.let(i32.div(strip.columns, count));
-    k.take(strip.columns, count, () => {
-      tile(k, spec, strip, count, tiles);
+    const tiles = k.let(i32.div(call.columns, count));
+    k.take(call.columns, count, () => {
+      tile(k, spec, call, count, tiles);
       skip(1);
     });
     skip(i32.mul(tiles, count - 1));

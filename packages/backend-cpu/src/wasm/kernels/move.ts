@@ -69,7 +69,7 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
     return spec.conjugate ? k.let(v128.xor(value, complexConstant(spec.to, 0, -0))) : value;
   }
 
-  /** Runs `visit` on each band of `height` rows. */
+  /** Runs `visit` on each `height` rows. */
   function down(height: number, visit: () => void): void {
     k.take(rows, height, () => {
       k.set(source, from.address);
@@ -80,7 +80,7 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
     });
   }
 
-  /** Runs `visit` on each whole run of `count` columns that is left of a band. */
+  /** Runs `visit` on each whole run of `count` columns that is left of those rows. */
   function along(count: number, visit: () => void): void {
     k.take(remaining, count, () => {
       visit();
@@ -107,7 +107,7 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
     for (const { row, column } of [from, to]) swap(k, row, column);
   }
 
-  function transposeBands(): void {
+  function transposeSquares(): void {
     down(side, () => {
       along(side, () => {
         const square = range(side).map((j) => converted(load(side * from.width, rowAt(source, from.column, j))));
@@ -152,7 +152,7 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
           runs(lanes);
         });
       });
-      k.when(isDense(from.row, from), transposeBands);
+      k.when(isDense(from.row, from), transposeSquares);
       k.when(i32.eq(from.column, 2 * from.width), () => rowsBy(() => runs(lanes, everyOther)));
       rowsBy(() => runs(side, gathered));
     });

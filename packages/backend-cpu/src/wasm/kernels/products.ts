@@ -1,4 +1,4 @@
-// The product kernels that the planner may choose from. Later is better.
+// The microkernels that the planner may choose from. Later is better.
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { minifloats } from '@warpweft/dtype/internal';
 
@@ -19,12 +19,12 @@ const DOT_COLUMNS = 24;
 type Entry = Omit<Microkernel, 'index'>;
 
 function broadcast(arithmetic: string, sum: DType, isa: WasmIsa, exact: boolean): Entry {
-  const tile = { mr: isa === 'emulated_fma' ? 1 : ROWS, nr: PANEL_BYTES / byteWidth(sum), group: 1 };
-  return { arithmetic, isa, form: 'broadcast', operand: sum, rhs: sum, sum, ...tile, exact };
+  const tile = { mr: isa === 'emulated_fma' ? 1 : ROWS, nr: PANEL_BYTES / byteWidth(sum), kr: 1 };
+  return { arithmetic, isa, form: 'broadcast', lhs: sum, rhs: sum, sum, ...tile, exact };
 }
 
 function dot(kernel: Entry): Entry {
-  return { ...kernel, form: 'dot', nr: DOT_COLUMNS, group: 1 };
+  return { ...kernel, form: 'dot', nr: DOT_COLUMNS, kr: 1 };
 }
 
 function widening(kernel: Entry, narrow: readonly string[]): Entry[] {
@@ -45,7 +45,7 @@ function floatKernels(isa: WasmIsa, exact: boolean): Entry[] {
 
 function integerKernels(): Entry[] {
   const words = broadcast('i32', 'uint32', 'simd128', true);
-  const pairs: Entry = { ...words, arithmetic: 'i16', operand: 'int16', rhs: 'int16', group: 2 };
+  const pairs: Entry = { ...words, arithmetic: 'i16', lhs: 'int16', rhs: 'int16', kr: 2 };
   return [
     broadcast('i64', 'uint64', 'simd128', true),
     ...everyForm(words, ['int8', 'uint8', 'int16', 'uint16']),
@@ -58,8 +58,8 @@ export function productKernels({ fuses, vectorRegisters }: Traits): Microkernel[
   const floats = fuses
     ? floatKernels('relaxed_simd', true)
     : [...floatKernels('emulated_fma', true), ...floatKernels('simd128', false)];
-  const isTall = ({ form, mr, rhs, operand }: Entry): boolean =>
-    vectorRegisters === 32 && form !== 'dot' && mr === ROWS && rhs === operand;
+  const isTall = ({ form, mr, rhs, lhs }: Entry): boolean =>
+    vectorRegisters === 32 && form !== 'dot' && mr === ROWS && rhs === lhs;
   const sized = floats.map((entry) => (isTall(entry) ? { ...entry, mr: 2 * ROWS } : entry));
   return [...sized, ...integerKernels()].map((entry, index) => ({ index, ...entry }));
 }

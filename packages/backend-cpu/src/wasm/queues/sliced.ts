@@ -24,7 +24,7 @@ export function withBriefTasks(job: Job): Job {
   const terms = job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
   const elements = TERMS_PER_TASK / Math.max(terms, TERMS_PER_MOVE);
   if (job.kind === 'gemm')
-    grid.blockRows = Math.min(grid.blockRows, roundDown(elements / grid.blockColumns, 4 * job.bandRows));
+    grid.blockRows = Math.min(grid.blockRows, roundDown(elements / grid.blockColumns, 4 * job.mc));
   if (job.kind === 'winograd') {
     grid.blockColumns = Math.min(grid.blockColumns, roundDown(elements / grid.blockRows, job.variant.chunk));
   }

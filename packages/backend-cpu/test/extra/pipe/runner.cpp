@@ -79,9 +79,9 @@ class Runner {
 
  private:
   struct Call {
-    std::shared_ptr<const Program> program;
+    std::shared_ptr<const CompiledJob> program;
     std::vector<Bytes> blocks;
-    Operands operands;
+    Arguments operands;
   };
 
   void listIsas() {
@@ -140,7 +140,7 @@ class Runner {
 
   // The scratch memory is full of NaN, as an earlier job may leave it.
   void runOnExactScratch(const Call& call) {
-    const Program& program = *call.program;
+    const CompiledJob& program = *call.program;
     std::vector<Bytes> blocks;
     const auto reserve = [&](Index count) {
       const Bytes& block = blocks.emplace_back(static_cast<std::size_t>(count));
@@ -164,7 +164,7 @@ class Runner {
 
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<ThreadPool> pool_;
-  std::map<Index, std::shared_ptr<const Program>> programs_;
+  std::map<Index, std::shared_ptr<const CompiledJob>> programs_;
   std::unique_ptr<Queue> queue_;
   Index issued_ = 0;
 };

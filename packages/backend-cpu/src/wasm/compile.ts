@@ -1,7 +1,7 @@
 // Compiled jobs: each run gets its addresses and its scratch memory here, and goes to the queue.
 import { byteWidth } from '@warpweft/dtype';
 
-import type { Program } from '../engine.js';
+import type { CompiledJob } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
 import { OPERANDS, type Matrix } from '../jobs/matrix.js';
 import type { Extent, Heap } from './heap.js';
@@ -44,7 +44,7 @@ export function createCompiler({
   queue,
   threads,
   isRemote,
-}: CompilerContext): (job: Job) => Program<Allocation> {
+}: CompilerContext): (job: Job) => CompiledJob<Allocation> {
   const reserve = heap.allocate(threads * RESERVE_BYTES);
   let lastId = 0;
 

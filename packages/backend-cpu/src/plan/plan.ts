@@ -1,4 +1,4 @@
-// What planning produces: named ways to run a problem, each of which can be worked out into jobs.
+// What planning produces: candidates, each of which can be worked out into a plan of jobs.
 import type { Kernel, TileConfig } from '@warpweft/tensor/backend';
 
 import type { Job } from '../jobs/jobs.js';
@@ -12,7 +12,7 @@ export interface Derived {
   readonly jobs: readonly Job[];
 }
 
-export interface Recipe {
+export interface CpuPlan {
   readonly jobs: readonly Job[];
   readonly derived?: Derived;
   /** Whether the second operand is the number 1: at element 0 as float64, and at element 2 as float32. */
@@ -21,8 +21,8 @@ export interface Recipe {
 }
 
 export interface Candidate extends Pick<Kernel<unknown>, 'name' | 'order' | 'exactFma'> {
-  /** A compact recipe gives up speed to need as little workspace as it can. */
-  recipe(isCompact: boolean): Recipe;
+  /** A compact plan gives up speed to need as little workspace as it can. */
+  plan(isCompact: boolean): CpuPlan;
 }
 
 /** For a result with no elements. */
@@ -30,16 +30,16 @@ export const NOTHING_TO_DO: Candidate = {
   name: 'empty',
   order: 'sequential',
   exactFma: true,
-  recipe: () => ({ jobs: [] }),
+  plan: () => ({ jobs: [] }),
 };
 
-/** A way to run a problem, and whether it is a good one for it. */
-export interface Way extends Candidate {
+/** A candidate, and whether it is a good one for the problem. */
+export interface RatedCandidate extends Candidate {
   readonly suits: boolean;
 }
 
-/** The first way that suits, and then the others, which are there for tuning and for tight workspace limits. */
-export function bestFirst(ways: readonly Way[]): Candidate[] {
-  const best = ways.find(({ suits }) => suits);
-  return best ? [best, ...ways.filter((way) => way !== best)] : [...ways];
+/** The first that suits, and then the others, which are there for tuning and for tight workspace limits. */
+export function bestFirst(all: readonly RatedCandidate[]): Candidate[] {
+  const best = all.find(({ suits }) => suits);
+  return best ? [best, ...all.filter((one) => one !== best)] : [...all];
 }

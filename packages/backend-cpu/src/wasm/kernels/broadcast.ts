@@ -9,7 +9,7 @@ import { complexConstant, lanesOf, madd } from './arithmetic.js';
 import { convert } from './convert.js';
 import type { Emitter } from './library.js';
 
-export interface StripSpec {
+export interface MicrokernelSpec {
   readonly kernel: Microkernel;
   readonly rows: number;
 }
@@ -25,17 +25,17 @@ export const [OVERWRITE, RESUME, ADD] = [0, 1, 2];
  * the last column or k. Stores never do.
  */
 // prettier-ignore
-export type Strip = (
+export type MicrokernelCall = (
   a: number, aPitch: number, b: number, bPitch: number, bPanel: number, c: number, cPitch: number,
   depth: number, columns: number, update: number,
 ) => void;
 
-export type StripParameters = Record<
+export type MicrokernelParameters = Record<
   'a' | 'aPitch' | 'b' | 'bPitch' | 'bPanel' | 'c' | 'cPitch' | 'depth' | 'columns' | 'update',
   Variable
 >;
 
-export function stripParameters(k: Builder): StripParameters {
+export function microkernelParameters(k: Builder): MicrokernelParameters {
   const [a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, update] = k.parameters(10);
   return { a, aPitch, b, bPitch, bPanel, c, cPitch, depth, columns, update };
 }
@@ -62,64 +62,69 @@ function timesI(k: Builder, { sum }: Microkernel, b: Value): Value {
 }
 
 /** Computes the tile of so many vectors at b and c, and returns its sums. */
-function tile(k: Builder, { kernel, rows }: StripSpec, strip: StripParameters, vectors: number): Variable[][] {
-  const { form, nr, operand, rhs, sum } = kernel;
+function tile(
+  k: Builder,
+  { kernel, rows }: MicrokernelSpec,
+  call: MicrokernelParameters,
+  vectors: number,
+): Variable[][] {
+  const { form, nr, lhs, rhs, sum } = kernel;
   const perPanel = (nr * byteWidth(sum)) / VECTOR_BYTES;
-  const storedBytes = (VECTOR_BYTES * byteWidth(rhs)) / byteWidth(operand);
+  const storedBytes = (VECTOR_BYTES * byteWidth(rhs)) / byteWidth(lhs);
   const sums = range(rows).map(() => range(vectors).map(() => k.let(v128.zero)));
   const withOldSums = (condition: Value, join: (own: Value, old: Value) => Value): void =>
     k.when(condition, () => {
       sums.forEach((row, i) =>
         row.forEach((one, v) =>
-          k.set(one, join(one, load(VECTOR_BYTES, rowAt(strip.c, strip.cPitch, i), v * VECTOR_BYTES))),
+          k.set(one, join(one, load(VECTOR_BYTES, rowAt(call.c, call.cPitch, i), v * VECTOR_BYTES))),
         ),
       );
     });
   const canAdd = !isIntegral(sum);
-  withOldSums(canAdd ? i32.eq(strip.update, RESUME) : strip.update, (_, old) => old);
+  withOldSums(canAdd ? i32.eq(call.update, RESUME) : call.update, (_, old) => old);
 
-  const a = range(rows).map((i) => k.let(rowAt(strip.a, strip.aPitch, i)));
-  const cursor = k.let(form === 'shifted' ? strip.bPitch : strip.b);
+  const a = range(rows).map((i) => k.let(rowAt(call.a, call.aPitch, i)));
+  const cursor = k.let(form === 'shifted' ? call.bPitch : call.b);
   const vectorAt = (line: Value, v: number): Value => {
     const panel = form === 'shifted' ? 0 : Math.floor(v / perPanel);
-    const stored = load(storedBytes, rowAt(line, strip.bPanel, panel), (v - panel * perPanel) * storedBytes);
-    return k.let(convert(k, stored, rhs, operand));
+    const stored = load(storedBytes, rowAt(line, call.bPanel, panel), (v - panel * perPanel) * storedBytes);
+    return k.let(convert(k, stored, rhs, lhs));
   };
   // A step is the outer product of a column of a and a row of b. A complex k takes two: a.re · b, then a.im · (i · b).
   const [{ laneBytes }, parts] = [lanesOf(sum), partsOf(sum)];
-  const round = kernel.isa === 'emulated_fma' || rhs !== operand ? parts : ROUND;
+  const round = kernel.isa === 'emulated_fma' || rhs !== lhs ? parts : ROUND;
   k.unrolled(
-    i32.mul(strip.depth, parts),
+    i32.mul(call.depth, parts),
     round,
     (place) => {
-      const line = form === 'shifted' ? k.let(i32.add(strip.b, i32.load(cursor, 4 * place))) : cursor;
+      const line = form === 'shifted' ? k.let(i32.add(call.b, i32.load(cursor, 4 * place))) : cursor;
       const stored = range(vectors).map((v) => vectorAt(line, v));
       const row = place % parts === 0 ? stored : stored.map((vector) => timesI(k, kernel, vector));
       sums.forEach((sumRow, i) => {
         const factor = k.let(loadSplat(laneBytes, a[i], place * laneBytes));
         sumRow.forEach((one, v) => k.set(one, madd(k, kernel, factor, row[v], one)));
       });
-      if (form !== 'shifted' && place % parts === parts - 1) k.advance(cursor, strip.bPitch);
+      if (form !== 'shifted' && place % parts === parts - 1) k.advance(cursor, call.bPitch);
     },
     () => {
       for (const row of a) k.advance(row, round * laneBytes);
       if (form === 'shifted') k.advance(cursor, 4 * round);
     },
   );
-  if (canAdd) withOldSums(i32.eq(strip.update, ADD), lanesOf(sum).add);
+  if (canAdd) withOldSums(i32.eq(call.update, ADD), lanesOf(sum).add);
   return sums;
 }
 
-export const emitStrip: Emitter<StripSpec, Strip> = (k, spec) => {
-  const strip = stripParameters(k);
-  const { b, bPanel, c, cPitch, columns } = strip;
+export const emitBroadcast: Emitter<MicrokernelSpec, MicrokernelCall> = (k, spec) => {
+  const call = microkernelParameters(k);
+  const { b, bPanel, c, cPitch, columns } = call;
   const { nr, sum, mr } = spec.kernel;
   const panelBytes = nr * byteWidth(sum);
   const perPanel = panelBytes / VECTOR_BYTES;
 
   function wholePanels(count: number): void {
     k.take(columns, count * nr, () => {
-      tile(k, spec, strip, count * perPanel).forEach((row, i) =>
+      tile(k, spec, call, count * perPanel).forEach((row, i) =>
         row.forEach((one, v) => k.do(store(VECTOR_BYTES, rowAt(c, cPitch, i), one, v * VECTOR_BYTES))),
       );
       k.advance(b, i32.mul(bPanel, count));
@@ -128,7 +133,7 @@ export const emitStrip: Emitter<StripSpec, Strip> = (k, spec) => {
   }
 
   function partialPanel(vectors: number, bytes: Value): void {
-    tile(k, spec, strip, vectors).forEach((row, i) =>
+    tile(k, spec, call, vectors).forEach((row, i) =>
       row.forEach((one, v) => storeFirst(k, rowAt(c, cPitch, i), one, bytes, v * VECTOR_BYTES)),
     );
   }

@@ -1,7 +1,7 @@
 // Compiled jobs. The session holds a fixed number of them, and one that has lost its slot is loaded again when it runs.
 import type { Binding } from '@warpweft/tensor/backend';
 
-import type { Program } from '../engine.js';
+import type { CompiledJob } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
 import { SLOTS, translateError, type Session } from './addon.js';
 import { encodeJob } from './encode.js';
@@ -12,7 +12,7 @@ export function createCompiler(
   session: Session,
   queue: NativeQueue | undefined,
   allocator: HostAllocator,
-): (job: Job) => Program<HostMemory> {
+): (job: Job) => CompiledJob<HostMemory> {
   const { load, run } = session;
   const loaded = new Array<Float64Array | undefined>(SLOTS).fill(undefined);
   let nextSlot = 0;

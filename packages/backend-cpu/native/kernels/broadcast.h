@@ -1,4 +1,4 @@
-// The register microkernel: a few rows of a, each element broadcast, times a few vectors of b. See Strip.
+// The register microkernel: a few rows of a, each element broadcast, times a few vectors of b. See Call.
 #pragma once
 
 #include <utility>
@@ -10,7 +10,7 @@ namespace {
 
 // `kPanelVectors` vectors make a panel of b, and `kMaxRows` rows of that many fill the registers.
 template <class Arithmetic, class Rhs, Form kForm, int kMaxRows, int kPanelVectors>
-struct StripKernel {
+struct BroadcastKernel {
   using Lane = typename Arithmetic::Lane;
   using S = Simd<Lane>;
   using Vec = typename S::Vec;
@@ -104,28 +104,28 @@ struct StripKernel {
     }
 
     // Computes `count` tiles side by side, and moves the cursor past them.
-    static WW_NOINLINE void multiply(const Strip& strip, Cursor& cursor, Index count, int lastLanes) {
-      const Index depth = strip.depth, bPitch = strip.bPitch;
+    static WW_NOINLINE void multiply(const Call& call, Cursor& cursor, Index count, int lastLanes) {
+      const Index depth = call.depth, bPitch = call.bPitch;
       // Knowing the pitch, GCC would work out the address of every sum in advance, and keep them all on the stack.
-      const volatile Index cPitch = strip.cPitch / Index{sizeof(Lane)};
-      const Index bPanel = kForm == Form::shifted ? kPanelLanes * Index{sizeof(Rhs)} : strip.bPanel;
-      const Index aheadStep = strip.ahead.step, aheadPanel = strip.ahead.panelStep;
+      const volatile Index cPitch = call.cPitch / Index{sizeof(Lane)};
+      const Index bPanel = kForm == Form::shifted ? kPanelLanes * Index{sizeof(Rhs)} : call.bPanel;
+      const Index aheadStep = call.ahead.step, aheadPanel = call.ahead.panelStep;
       // Two steps can share a prefetch if they would mostly ask for the same line.
       [[maybe_unused]] const Index pairedDepth = 2 * aheadStep <= kCacheLineBytes ? depth - depth % 2 : 0;
       [[maybe_unused]] const volatile int lastPart = Arithmetic::kParts - 1;
       const std::byte* a[kRows];
-      for (int i = 0; i < kRows; ++i) a[i] = strip.a + i * strip.aPitch;
+      for (int i = 0; i < kRows; ++i) a[i] = call.a + i * call.aPitch;
 
       for (; count > 0; --count, cursor.b += kPanels * bPanel, cursor.c += kVectors * S::kLanes) {
         Tile tile;
         tile.lastLanes = lastLanes;
         if constexpr (Arithmetic::kParts > 1) tile.lastPart = lastPart;
-        tile.start(cursor.c, cPitch, strip.update == Update::resume);
+        tile.start(cursor.c, cPitch, call.update == Update::resume);
         const std::byte* b = cursor.b;
         if constexpr (kForm == Form::shifted) {
-          for (Index k = 0; k < depth; ++k) tile.step(a, k, b + strip.bOffsets[k], bPanel);
+          for (Index k = 0; k < depth; ++k) tile.step(a, k, b + call.bOffsets[k], bPanel);
         } else {
-          if (!kRagged && strip.columns > kPanelLanes) prefetchNextSums(cursor.c, cPitch);
+          if (!kRagged && call.columns > kPanelLanes) prefetchNextSums(cursor.c, cPitch);
           std::uintptr_t ahead = cursor.ahead;
           Index k = 0;
           if constexpr (kTakesPairs && kRows == kMaxRows && !kRagged) {
@@ -143,7 +143,7 @@ struct StripKernel {
           cursor.ahead += kPanels * aheadPanel;
         }
         if constexpr (std::is_floating_point_v<Lane>) {
-          if (strip.update == Update::add) tile.add(cursor.c, cPitch);
+          if (call.update == Update::add) tile.add(cursor.c, cPitch);
         }
         tile.store(cursor.c, cPitch);
       }
@@ -159,30 +159,30 @@ struct StripKernel {
 
   // The last, partial panel.
   template <int kRows, int kVectors = kPanelVectors>
-  static WW_INLINE void multiplyRest(const Strip& strip, Cursor& cursor, int lanes) {
+  static WW_INLINE void multiplyRest(const Call& call, Cursor& cursor, int lanes) {
     if constexpr (kVectors > 1) {
-      if (lanes <= (kVectors - 1) * S::kLanes) return multiplyRest<kRows, kVectors - 1>(strip, cursor, lanes);
+      if (lanes <= (kVectors - 1) * S::kLanes) return multiplyRest<kRows, kVectors - 1>(call, cursor, lanes);
     }
-    Tile<kRows, kVectors, true>::multiply(strip, cursor, 1, lanes - (kVectors - 1) * S::kLanes);
+    Tile<kRows, kVectors, true>::multiply(call, cursor, 1, lanes - (kVectors - 1) * S::kLanes);
   }
 
   template <int kRows>
-  static void multiply(const Strip& strip) {
+  static void multiply(const Call& call) {
     // Few rows take several panels at once, to have enough independent sums to hide the multiply-add's latency.
     constexpr int kWidth = kRows * kPanelVectors >= 8 ? 1 : (kRows == 1 ? 8 : 4) / kPanelVectors;
-    const Index lanes = strip.columns * Arithmetic::kParts;
+    const Index lanes = call.columns * Arithmetic::kParts;
     Index panels = lanes / kPanelLanes;
-    Cursor cursor{strip.b, reinterpret_cast<Lane*>(strip.c), strip.ahead.address};
+    Cursor cursor{call.b, reinterpret_cast<Lane*>(call.c), call.ahead.address};
     if constexpr (kWidth > 1 && kRows < kMaxRows) {
-      if (panels >= kWidth) Tile<kRows, kWidth * kPanelVectors, false>::multiply(strip, cursor, panels / kWidth, 0);
+      if (panels >= kWidth) Tile<kRows, kWidth * kPanelVectors, false>::multiply(call, cursor, panels / kWidth, 0);
       panels %= kWidth;
     }
-    if (panels > 0) Tile<kRows, kPanelVectors, false>::multiply(strip, cursor, panels, 0);
-    if (lanes % kPanelLanes > 0) multiplyRest<kRows>(strip, cursor, static_cast<int>(lanes % kPanelLanes));
+    if (panels > 0) Tile<kRows, kPanelVectors, false>::multiply(call, cursor, panels, 0);
+    if (lanes % kPanelLanes > 0) multiplyRest<kRows>(call, cursor, static_cast<int>(lanes % kPanelLanes));
   }
 
   template <int... kRowsLessOne>
-  static ProductKernel describe(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
+  static Microkernel describe(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
     return productKernel<Arithmetic, Rhs>(arithmetic, isa, kForm, kPanelLanes / Arithmetic::kParts,
                                           &multiply<kRowsLessOne + 1>...);
   }
@@ -190,9 +190,9 @@ struct StripKernel {
 
 template <class Arithmetic, int kRows, int kVectors, Form kForm = Form::broadcast,
           class Rhs = typename Arithmetic::Lane>
-ProductKernel stripKernel(const char* arithmetic, const char* isa) {
-  return StripKernel<Arithmetic, Rhs, kForm, kRows, kVectors>::describe(arithmetic, isa,
-                                                                        std::make_integer_sequence<int, kRows>{});
+Microkernel broadcastKernel(const char* arithmetic, const char* isa) {
+  return BroadcastKernel<Arithmetic, Rhs, kForm, kRows, kVectors>::describe(arithmetic, isa,
+                                                                            std::make_integer_sequence<int, kRows>{});
 }
 
 }  // namespace

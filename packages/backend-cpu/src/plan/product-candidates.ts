@@ -1,15 +1,15 @@
-// The families of kernel that can run a product: when each applies, and when it suits.
+// The kernels that can run a product: when each applies, and when it suits.
 import { byteWidth } from '@warpweft/dtype';
 import { partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../jobs/jobs.js';
 import { hasRowsOf, innerStride, transposed } from '../jobs/matrix.js';
-import { recipeOf, sumsInBlocks, threadsOf, type Task } from './gemm.js';
+import { planOf, sumsInBlocks, threadsOf, type GemmProblem } from './gemm.js';
 import { ceilDiv } from './grid.js';
 import { findMicrokernel, kernelName, type Context } from './microkernels.js';
-import { packedJob, prepackedRecipe } from './packed.js';
+import { packedJob, prepackedPlan } from './packed.js';
 import { mirrored, type Product } from './product.js';
-import type { Recipe, Way } from './recipe.js';
+import type { CpuPlan, RatedCandidate } from './plan.js';
 import { dotJob, smallJob, streamJob } from './unpacked.js';
 
 /** Up to this many rows, a product is bound by reading b, so packing b on the way would cost more than it saves. */
@@ -28,79 +28,80 @@ interface Problem extends Context {
   readonly product: Product;
 }
 
-interface Family {
+interface GemmKernel {
   readonly name: string;
   readonly product: Product;
   readonly kernel: Microkernel | undefined;
   readonly suits: boolean;
-  readonly recipe: (task: Task) => Recipe;
+  readonly plan: (problem: GemmProblem) => CpuPlan;
 }
 
 function hasFewRows({ rows, b }: Product): boolean {
   return rows <= (b.constant ? FEW_ROWS_IF_CONSTANT : FEW_ROWS);
 }
 
-function small(problem: Problem, general: Microkernel): Family[] {
+function small(problem: Problem, general: Microkernel): GemmKernel[] {
   const { machine, product } = problem;
   const { b, rows, columns, depth } = product;
-  const bytes = depth * columns * byteWidth(general.operand);
+  const bytes = depth * columns * byteWidth(general.lhs);
   if (bytes > machine.level2Bytes / 4) return [];
   const isClose = b.rows[0].stride * byteWidth(b.dtype) <= CLOSE_ROW_BYTES;
   // A kernel that takes several integers per lane reads only panels, and is worth packing them for.
-  const staysCached =
-    general.group === 1 && hasRowsOf(b, general.rhs) && bytes <= machine.level1Bytes * (isClose ? 2 : 1);
+  const staysCached = general.kr === 1 && hasRowsOf(b, general.rhs) && bytes <= machine.level1Bytes * (isClose ? 2 : 1);
   const fillsVectors = columns >= general.nr / 2 || depth < 64;
   const suits = rows * columns * depth <= TINY_PRODUCT || (staysCached && fillsVectors);
-  const kernel = findMicrokernel(problem, product, { form: 'broadcast', reads: 'lines' });
-  return [{ name: 'small', product, kernel, suits, recipe: (task) => recipeOf(smallJob(task)) }];
+  const kernel = findMicrokernel(problem, product, { form: 'broadcast', reads: 'unpacked' });
+  return [{ name: 'small', product, kernel, suits, plan: (problem) => planOf(smallJob(problem)) }];
 }
 
-function dot(context: Context, product: Product): Family[] {
+function dot(context: Context, product: Product): GemmKernel[] {
   const { b, rows, depth } = product;
   const runsAlongDepth = hasRowsOf(transposed(b), b.dtype) || (b.rows.length > 1 && innerStride(b, b.rows) === 1);
   if (!runsAlongDepth || context.request.accumulation !== 'fast') return [];
   const kernel = findMicrokernel(context, product, { form: 'dot', reads: 'stored' });
   // Adding up the lanes of each sum has to be a small part of the work.
   const suits = hasFewRows(product) && depth >= 16 * Math.min(rows, 4);
-  return [{ name: 'dot', product, kernel, suits, recipe: (task) => recipeOf(dotJob(task)) }];
+  return [{ name: 'dot', product, kernel, suits, plan: (problem) => planOf(dotJob(problem)) }];
 }
 
-function stream(context: Context, product: Product): Family[] {
+function stream(context: Context, product: Product): GemmKernel[] {
   if (!hasRowsOf(product.b, product.b.dtype) || product.columns === 1) return [];
   const kernel = findMicrokernel(context, product, { form: 'broadcast', reads: 'stored' });
-  return [{ name: 'stream', product, kernel, suits: hasFewRows(product), recipe: (task) => recipeOf(streamJob(task)) }];
+  return [
+    { name: 'stream', product, kernel, suits: hasFewRows(product), plan: (problem) => planOf(streamJob(problem)) },
+  ];
 }
 
 /** Few columns are the few rows of the mirrored product. */
-function streaming(problem: Problem, general: Microkernel): Family[] {
+function streaming(problem: Problem, general: Microkernel): GemmKernel[] {
   const { product, request } = problem;
   const { rows, columns, b } = product;
-  const familiesOf = (side: Product, suffix: string, isThin: boolean): Family[] => {
-    const families = side.rows > MAX_STREAMED_ROWS ? [] : [...dot(problem, side), ...stream(problem, side)];
-    return families.map((family) => ({ ...family, name: family.name + suffix, suits: family.suits && isThin }));
+  const kernelsOf = (side: Product, suffix: string, isThin: boolean): GemmKernel[] => {
+    const kernels = side.rows > MAX_STREAMED_ROWS ? [] : [...dot(problem, side), ...stream(problem, side)];
+    return kernels.map((one) => ({ ...one, name: one.name + suffix, suits: one.suits && isThin }));
   };
   // A complex product rounds its two parts in another order when the factors trade places.
   const canMirror = columns <= MAX_STREAMED_ROWS && (partsOf(b.dtype) === 1 || request.accumulation === 'fast');
-  const other = canMirror ? familiesOf(mirrored(product), '_mirrored', columns < Math.min(rows, general.nr / 2)) : [];
-  return [...familiesOf(product, '', rows <= columns), ...other];
+  const other = canMirror ? kernelsOf(mirrored(product), '_mirrored', columns < Math.min(rows, general.nr / 2)) : [];
+  return [...kernelsOf(product, '', rows <= columns), ...other];
 }
 
-function prepacked(problem: Problem, general: Microkernel): Family[] {
+function prepacked(problem: Problem, general: Microkernel): GemmKernel[] {
   const { product } = problem;
   if (!product.b.constant) return [];
-  const widensAsItLoads = product.rows <= FEW_ROWS && general.group === 1;
+  const widensAsItLoads = product.rows <= FEW_ROWS && general.kr === 1;
   const widening = widensAsItLoads
     ? findMicrokernel(problem, product, { form: 'broadcast', reads: 'stored' })
     : undefined;
-  return [{ name: 'prepacked', product, kernel: widening ?? general, suits: true, recipe: prepackedRecipe }];
+  return [{ name: 'prepacked', product, kernel: widening ?? general, suits: true, plan: prepackedPlan }];
 }
 
-function packed({ product, request }: Problem, kernel: Microkernel): Family[] {
-  const recipe = (task: Task): Recipe => ({
-    ...recipeOf(packedJob(task)),
+function packed({ product, request }: Problem, kernel: Microkernel): GemmKernel[] {
+  const plan = (problem: GemmProblem): CpuPlan => ({
+    ...planOf(packedJob(problem)),
     ...(request.tile && { tile: request.tile }),
   });
-  return [{ name: 'gemm', product, kernel, suits: true, recipe }];
+  return [{ name: 'gemm', product, kernel, suits: true, plan }];
 }
 
 /** Whether k is so long, and the result so small, that threads do better to share k than the result. */
@@ -111,23 +112,25 @@ function wantsSplit(context: Context, product: Product, kernel: Microkernel): bo
   return threads > 1 && batch * ceilDiv(rows, 64) * ceilDiv(columns, 128) < 2 * threads;
 }
 
-/** A family's way, after its twin that splits k where that pays. */
-function waysOf(context: Context, { name, product, kernel, suits, recipe }: Family): Way[] {
+/** A kernel's candidate, after its twin that splits k where that pays. */
+function candidatesOf(context: Context, { name, product, kernel, suits, plan }: GemmKernel): RatedCandidate[] {
   if (!kernel) return [];
-  const way = (splits: boolean): Way => ({
+  const candidateOf = (splits: boolean): RatedCandidate => ({
     name: kernelName(splits ? `${name}_splitk` : name, product.a.dtype, kernel),
     order: splits || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
-    recipe: (isCompact) => recipe({ ...context, product, kernel, isCompact, splits }),
+    plan: (isCompact) => plan({ ...context, product, kernel, isCompact, splits }),
   });
-  return wantsSplit(context, product, kernel) ? [way(true), way(false)] : [way(false)];
+  return wantsSplit(context, product, kernel) ? [candidateOf(true), candidateOf(false)] : [candidateOf(false)];
 }
 
 /** From the most particular to the most general. */
-export function productWays(context: Context, product: Product): Way[] {
+export function productCandidates(context: Context, product: Product): RatedCandidate[] {
   const general = findMicrokernel(context, product, { form: 'broadcast' });
   if (!general) return [];
-  const families = context.request.tile || product.depth === 0 ? [packed] : [small, streaming, prepacked, packed];
-  return families.flatMap((family) => family({ ...context, product }, general)).flatMap((one) => waysOf(context, one));
+  const kernels = context.request.tile || product.depth === 0 ? [packed] : [small, streaming, prepacked, packed];
+  return kernels
+    .flatMap((offer) => offer({ ...context, product }, general))
+    .flatMap((one) => candidatesOf(context, one));
 }
