@@ -62,6 +62,17 @@ Bytes toBytes(napi_env env, napi_value value) {
   return {static_cast<std::byte*>(data), static_cast<Index>(count)};
 }
 
+std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, const Needs::Operand& need) {
+  if (need.bytes == 0) return nullptr;
+  const Bytes bytes = toBytes(env, memory);
+  const Index offset = toIndex(env, byteOffset, 0, kMaxIndex);
+  require(offset + need.bytes <= bytes.count,
+          "an operand's memory is too short: its ArrayBuffer was detached or resized");
+  require((reinterpret_cast<std::uintptr_t>(bytes.data + offset) & (need.alignment - 1)) == 0,
+          "an operand is misaligned");
+  return bytes.data + offset;
+}
+
 // Shared by the functions of one opened engine, and by the hook that stops it before its environment's memory goes.
 class Session {
  public:
@@ -128,24 +139,20 @@ class Session {
     return static_cast<double>(workspaceBytes);
   }
 
-  // (slot, then for each operand: bytes, byteOffset)
-  void run(const napi_value* arguments) {
+  // (slot, then for each operand its bytes and a byte offset, then the scalars)
+  void run(const napi_value* values) {
     Engine& runner = engine();
-    const std::shared_ptr<const CompiledJob>& program = programs_[toIndex(env_, *arguments++, 0, kSlots - 1)];
+    const std::shared_ptr<const CompiledJob>& program = programs_[toIndex(env_, *values++, 0, kSlots - 1)];
     require(program != nullptr, "the slot is empty");
-    Arguments operands{};
-    for (int i = 0; i < kMaxOperands; ++i, arguments += 2) {
-      if (program->needs[i].bytes == 0) continue;
-      const Bytes bytes = toBytes(env_, arguments[0]);
-      const Index offset = toIndex(env_, arguments[1], 0, kMaxIndex);
-      require(offset + program->needs[i].bytes <= bytes.count,
-              "an operand's memory is too short: its ArrayBuffer was detached or resized");
-      operands[i] = bytes.data + offset;
-      require((reinterpret_cast<std::uintptr_t>(operands[i]) & (program->needs[i].alignment - 1)) == 0,
-              "an operand is misaligned");
+    Arguments arguments;
+    for (int i = 0; i < program->needs.operandCount; ++i, values += 2) {
+      arguments.operands[i] = toOperand(env_, values[0], values[1], program->needs.operands[i]);
     }
-    if (queue_) return queue_->submit(program, operands);
-    runner.run(*program, operands);
+    for (int i = 0; i < program->needs.scalarCount; ++i) {
+      require(napi_get_value_double(env_, values[i], &arguments.scalars[i]) == napi_ok, "expected a scalar");
+    }
+    if (queue_) return queue_->submit(program, arguments);
+    runner.run(*program, arguments);
   }
 
   // While a fence is watched, the process stays alive for it.
@@ -170,7 +177,7 @@ class Session {
 
 // The hot path. It takes its arguments in one call, where Napi::CallbackInfo would allocate for so many.
 napi_value runProgram(napi_env env, napi_callback_info info) {
-  napi_value arguments[1 + 2 * kMaxOperands];
+  napi_value arguments[1 + 2 * kMaxOperands + kMaxScalars];
   std::size_t count = std::size(arguments);
   void* session = nullptr;
   napi_get_cb_info(env, info, &count, arguments, nullptr, &session);

@@ -1,112 +1,114 @@
 // Joins the planner to an engine: picks the first candidate that meets the request, and makes a kernel of its plan.
-import { encode, WarpweftError } from '@warpweft/dtype';
+import { WarpweftError } from '@warpweft/dtype';
 import type { Backend, Binding, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import { DerivedCopies } from './derived.js';
 import type { CpuInfo, Engine, CompiledJob } from './engine.js';
-import { candidatesFor } from './plan/candidates.js';
+import { operationOf, type CpuOperation } from './plan/candidates.js';
 import type { Candidate, Derived, CpuPlan } from './plan/plan.js';
 import { plainestPlan, unpackedTwin } from './unpacked.js';
 
-type Runner<Memory> = Pick<Kernel<Memory>, 'run' | 'workspaceBytes'>;
-type Unlisted<Memory> = Omit<Kernel<Memory>, 'candidates'>;
+/** A candidate, worked out and compiled. */
+interface Built<Memory> extends CompiledJob<Memory> {
+  readonly candidate: Candidate;
+  readonly tile: CpuPlan['tile'];
+}
+
+interface Extra<Memory> {
+  readonly scalars: readonly number[];
+  readonly outputs?: readonly Binding<Memory>[];
+}
 
 export function createBackend<Memory extends object>(
   engine: Engine<Memory>,
   maxDerivedBytes?: number,
-): Backend<Memory, CpuInfo> {
+): Backend<Memory, CpuInfo> & { derivedBytes(): number } {
   const copies = new DerivedCopies(engine, maxDerivedBytes);
   engine.onShortage((byteLength) => copies.giveWay(byteLength));
   engine.onQueuedFailure?.(() => copies.giveWay(Infinity));
-  let ones: Binding<Memory> | undefined;
 
-  function onesBinding(): Binding<Memory> {
-    if (ones) return ones;
-    const bytes = Uint8Array.of(...encode([1], 'float64'), ...encode([1], 'float32'));
-    const buffer = engine.allocate(bytes.length, false);
-    engine.upload(buffer, 0, bytes);
-    return (ones = { buffer, offset: 0 });
-  }
+  const compileJobs = (jobs: CpuPlan['jobs']): CompiledJob<Memory> => sequence(jobs.map((job) => engine.compile(job)));
 
-  function compileJobs({ jobs }: Pick<CpuPlan, 'jobs'>): CompiledJob<Memory> {
-    return sequence(jobs.map((job) => engine.compile(job)));
-  }
+  /** A plan that keeps nothing: its copy, if it has one, is a temporary. `lastResort` needs no such copy. */
+  function compile({ jobs, derived, temporaries = [] }: CpuPlan, lastResort?: () => CpuPlan): CompiledJob<Memory> {
+    const byteLengths = derived ? [derived.byteLength, ...temporaries] : temporaries;
+    const all = compileJobs(derived ? [...derived.jobs, ...jobs] : jobs);
+    if (byteLengths.length === 0) return all;
 
-  /** A plan that keeps nothing: its copy, if it has one, is workspace. `lastResort` needs no such copy. */
-  function compile(plan: CpuPlan, lastResort?: () => CpuPlan): Runner<Memory> {
-    const { derived, takesOnes } = plan;
-    const main = compileJobs(plan);
-    if (takesOnes) return { ...main, run: ([first, , ...rest], out) => main.run([first, onesBinding(), ...rest], out) };
-    if (!derived) return { ...main, run: (inputs, out) => main.run(inputs, out) };
-
-    const derive = compileJobs(derived);
-    let standIn: Runner<Memory> | undefined;
+    let fallback: CompiledJob<Memory> | undefined;
     return {
-      workspaceBytes: Math.max(main.workspaceBytes, derive.workspaceBytes) + derived.byteLength,
-      run(inputs, out) {
-        let memory;
+      workspaceBytes: byteLengths.reduce((sum, byteLength) => sum + byteLength, all.workspaceBytes),
+      run(operands, scalars) {
+        const held: Binding<Memory>[] = [];
         try {
-          memory = engine.allocate(derived.byteLength, false);
-          derive.run(inputs, out, memory);
-          return main.run(inputs, out, memory);
+          for (const byteLength of byteLengths) held.push({ buffer: engine.allocate(byteLength, false), offset: 0 });
+          return all.run([...operands, ...held], scalars);
         } catch (error) {
-          if (!lastResort || !isOutOfMemory(error) || (memory && plan.jobs.length > 1)) throw error;
+          const mayHaveWritten = held.length === byteLengths.length && jobs.length > 1;
+          if (!lastResort || !isOutOfMemory(error) || mayHaveWritten) throw error;
         } finally {
-          if (memory) engine.free(memory);
+          for (const { buffer } of held) engine.free(buffer);
         }
-        (standIn ??= compile(lastResort())).run(inputs, out);
+        (fallback ??= compile(lastResort())).run(operands, scalars);
       },
     };
   }
 
   /** A plan that keeps the copy of a constant. Any run may have to be `unpacked`, so that one's workspace counts. */
-  function compileKeeping(plan: CpuPlan, derived: Derived, unpacked: Runner<Memory>): Runner<Memory> {
-    const [main, derive] = [compileJobs(plan), compileJobs(derived)];
+  function compileKeeping(
+    { jobs, temporaries }: CpuPlan,
+    derived: Derived,
+    unpacked: CompiledJob<Memory>,
+  ): CompiledJob<Memory> {
+    const [main, derive] = [compile({ jobs, temporaries }), compileJobs(derived.jobs)];
     const derivation = { key: JSON.stringify(derived.jobs), byteLength: derived.byteLength };
-    const index = derived.source === 'first' ? 0 : 1;
     return {
       workspaceBytes: Math.max(main.workspaceBytes, derive.workspaceBytes, unpacked.workspaceBytes),
-      run(inputs, out) {
+      run(operands, scalars) {
         try {
-          const source = inputs[index] as Binding<Memory>;
-          copies.inUse = copies.obtain(source, derivation, (memory) => derive.run(inputs, out, memory));
-          if (copies.inUse) return main.run(inputs, out, copies.inUse);
+          copies.inUse = copies.obtain(operands[derived.source] as Binding<Memory>, derivation, (buffer) =>
+            derive.run([...operands, { buffer, offset: 0 }], scalars),
+          );
+          if (copies.inUse) return main.run([...operands, { buffer: copies.inUse, offset: 0 }], scalars);
         } catch (error) {
           // A job that gets no workspace has written nothing, but one before it may have overwritten the addend.
-          if (!isOutOfMemory(error) || (copies.inUse && plan.jobs.length > 1)) throw error;
+          if (!isOutOfMemory(error) || (copies.inUse && jobs.length > 1)) throw error;
         } finally {
           copies.inUse = undefined;
         }
-        unpacked.run(inputs, out);
+        unpacked.run(operands, scalars);
       },
     };
   }
 
-  function kernelOf(descriptor: Descriptor, candidate: Candidate, isCompact: boolean): Unlisted<Memory> {
-    const { name, order, exactFma } = candidate;
+  function build(descriptor: Descriptor, candidate: Candidate, isCompact: boolean): Built<Memory> {
     const plan = candidate.plan(isCompact);
-    const about = { name, order, exactFma, tile: plan.tile };
-    if (!plan.derived?.isConstant) return { ...about, ...compile(plan) };
-    const twin = unpackedTwin(descriptor, engine.machine, { name, isCompact, plan });
-    const unpacked = compile(twin, () => plainestPlan(descriptor, engine.machine));
-    return { ...about, ...compileKeeping(plan, plan.derived, unpacked) };
+    const unpacked = (): CompiledJob<Memory> =>
+      compile(unpackedTwin(descriptor, engine.machine, { name: candidate.name, isCompact, plan }), () =>
+        plainestPlan(descriptor, engine.machine),
+      );
+    const { workspaceBytes, run } = plan.derived?.isConstant
+      ? compileKeeping(plan, plan.derived, unpacked())
+      : compile(plan);
+    return { candidate, tile: plan.tile, workspaceBytes, run };
   }
 
-  /** The candidate's fastest kernel within the workspace limit, or else its smallest. */
-  function fit(descriptor: Descriptor, candidate: Candidate): Unlisted<Memory> {
-    const fastest = kernelOf(descriptor, candidate, false);
+  /** The candidate's fastest plan within the workspace limit, or else its smallest. */
+  function fit(descriptor: Descriptor, candidate: Candidate): Built<Memory> {
+    const fastest = build(descriptor, candidate, false);
     if (fastest.workspaceBytes <= descriptor.request.maxWorkspaceBytes) return fastest;
-    return smaller(fastest, kernelOf(descriptor, candidate, true));
+    return smaller(fastest, build(descriptor, candidate, true));
   }
 
   function plan(descriptor: Descriptor): Kernel<Memory> {
     const { sku, maxWorkspaceBytes } = descriptor.request;
-    const candidates = candidatesFor(descriptor, engine.machine);
+    const operation = operationOf(descriptor);
+    const candidates = operation.candidates(descriptor, engine.machine);
     if (candidates.length === 0)
       throw new WarpweftError('UNSUPPORTED_DTYPE', `${descriptor.op}: this engine has no kernel for the dtype`);
     const named = candidates.find(({ name }) => name === sku);
     if (maxWorkspaceBytes === Infinity)
-      return { ...fit(descriptor, named ?? candidates[0]), candidates: candidates.map(({ name }) => name) };
+      return kernelOf(operation, descriptor, fit(descriptor, named ?? candidates[0]), candidates);
 
     const kernels = candidates.flatMap((candidate) => {
       try {
@@ -120,8 +122,13 @@ export function createBackend<Memory extends object>(
     });
     const allowed = kernels.filter(({ workspaceBytes }) => workspaceBytes <= maxWorkspaceBytes);
     // Where nothing meets the request, the device says so: it is given the kernel that comes closest.
-    const chosen = kernels.find(({ name }) => name === sku) ?? allowed.at(0) ?? kernels.reduce(smaller);
-    return { ...chosen, candidates: allowed.map(({ name }) => name) };
+    const chosen = kernels.find(({ candidate }) => candidate === named) ?? allowed.at(0) ?? kernels.reduce(smaller);
+    return kernelOf(
+      operation,
+      descriptor,
+      chosen,
+      allowed.map(({ candidate }) => candidate),
+    );
   }
 
   return {
@@ -139,6 +146,31 @@ export function createBackend<Memory extends object>(
   };
 }
 
+function kernelOf<Memory>(
+  operation: CpuOperation,
+  descriptor: Descriptor,
+  { candidate: { name, order, exactFma }, tile, workspaceBytes, run }: Built<Memory>,
+  offered: readonly Candidate[],
+): Kernel<Memory> & { takesScalars: true } {
+  const [count, scalars] = [operation.inputs, operation.scalars?.(descriptor) ?? []];
+  return {
+    name,
+    order,
+    exactFma,
+    tile,
+    workspaceBytes,
+    candidates: offered.map((candidate) => candidate.name),
+    takesScalars: true,
+    run(inputs, out, extra?: Extra<Memory>) {
+      const operands = new Array<Binding<Memory> | undefined>(count + 1);
+      for (let i = 0; i < count; i++) operands[i] = inputs[i];
+      operands[count] = out;
+      if (extra?.outputs) operands.push(...extra.outputs);
+      run(operands, extra?.scalars ?? scalars);
+    },
+  };
+}
+
 function isOutOfMemory(error: unknown): boolean {
   return error instanceof WarpweftError && error.code === 'OUT_OF_MEMORY';
 }
@@ -147,12 +179,12 @@ function smaller<T extends { readonly workspaceBytes: number }>(one: T, other: T
   return other.workspaceBytes < one.workspaceBytes ? other : one;
 }
 
-function sequence<Memory>(programs: readonly CompiledJob<Memory>[]): CompiledJob<Memory> {
-  if (programs.length === 1) return programs[0];
+function sequence<Memory>(jobs: readonly CompiledJob<Memory>[]): CompiledJob<Memory> {
+  if (jobs.length === 1) return jobs[0];
   return {
-    workspaceBytes: programs.reduce((most, { workspaceBytes }) => Math.max(most, workspaceBytes), 0),
-    run(inputs, out, derived) {
-      for (const program of programs) program.run(inputs, out, derived);
+    workspaceBytes: jobs.reduce((most, { workspaceBytes }) => Math.max(most, workspaceBytes), 0),
+    run(operands, scalars) {
+      for (const job of jobs) job.run(operands, scalars);
     },
   };
 }

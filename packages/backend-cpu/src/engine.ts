@@ -42,11 +42,13 @@ export interface Machine {
   readonly skipsGaps?: boolean;
 }
 
+/** An operation's inputs, outputs and temporaries, in that order. */
+export type Bindings<Memory> = readonly (Binding<Memory> | undefined)[];
+
 export interface CompiledJob<Memory> {
   /** Scratch memory, beyond the fixed reserve that each thread has. */
   readonly workspaceBytes: number;
-  /** `inputs` are `[first, second, addend, bias]`. */
-  run(inputs: readonly (Binding<Memory> | undefined)[], out: Binding<Memory>, derived?: Memory): void;
+  run(this: void, operands: Bindings<Memory>, scalars: readonly number[]): void;
 }
 
 /** A set that does not keep its members from a collector that frees the engine's memory. */

@@ -3,7 +3,7 @@ import type { Descriptor } from '@warpweft/tensor/backend';
 
 import type { Machine } from './engine.js';
 import type { Job } from './jobs/jobs.js';
-import { candidatesFor } from './plan/candidates.js';
+import { operationOf } from './plan/candidates.js';
 import type { Candidate, CpuPlan } from './plan/plan.js';
 
 function candidatesWithoutConstants(descriptor: Descriptor, machine: Machine): Candidate[] {
@@ -11,7 +11,7 @@ function candidatesWithoutConstants(descriptor: Descriptor, machine: Machine): C
     name,
     value instanceof Object && 'constant' in value ? { ...value, constant: false } : value,
   ]);
-  return candidatesFor(Object.fromEntries(entries) as Descriptor, machine);
+  return operationOf(descriptor).candidates(Object.fromEntries(entries) as Descriptor, machine);
 }
 
 function packingAsItGoes(job: Job): Job {

@@ -4,7 +4,7 @@ import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Tensor } from '@warpweft/tensor';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
-import { OPERANDS } from '../dist/jobs/matrix.js';
+import { DERIVED } from '../dist/plan/product.js';
 import { cpu, type CpuDevice, type CpuOptions } from '../dist/index.js';
 import { engines } from './support/engines.js';
 import { collectGarbage, deviceWith, expectCollected, gatedDevice, watchedDevice } from './support/spy.js';
@@ -93,7 +93,7 @@ describe.each(['native', 'wasm'] as const)('%s', (engine) => {
 test('a cycle through too many weights packs none twice, and idle copies make way in the end', () => {
   const copies: unknown[] = [];
   const device = watchedDevice({ maxDerivedBytes: 2 * WEIGHT_BYTES }, ({ operands }) => {
-    copies.push(operands[2 * OPERANDS.indexOf('derived')]);
+    copies.push(operands[2 * DERIVED]);
   });
   const weights = [1, 2, 3].map(() => weightOn(device));
   for (let round = 0; round < 40; round++) for (const weight of weights) apply(device, weight);

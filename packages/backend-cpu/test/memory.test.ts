@@ -4,7 +4,7 @@ import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { describe, expect, test } from 'vitest';
 
-import { OPERANDS } from '../dist/jobs/matrix.js';
+import { DERIVED } from '../dist/plan/product.js';
 import { expectCollected, watchedDevice } from './support/spy.js';
 import { useDevice } from './support/suites.js';
 
@@ -24,7 +24,7 @@ describe.each([
   function open() {
     const copies: (WeakRef<ArrayBufferLike> | undefined)[] = [];
     const device = watchedDevice({ threads: 2 }, ({ operands }) => {
-      const derived = operands[2 * OPERANDS.indexOf('derived')] as Uint8Array | undefined;
+      const derived = operands[2 * DERIVED] as Uint8Array | undefined;
       copies.push(derived && new WeakRef(derived.buffer));
     });
     return { device, copies, makeWeight: () => device.randn(weightShape, { constant: true }) };

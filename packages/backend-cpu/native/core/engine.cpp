@@ -1,7 +1,7 @@
 #include "engine.h"
 
 #include <cstring>
-#include <iterator>
+#include <utility>
 
 #include "processor.h"
 
@@ -18,11 +18,15 @@ namespace {
 
 constexpr Index kHugePageBytes = 2 << 20;
 
-// In the order of JOB_KINDS in src/native/encode.ts.
-constexpr decltype(&decodeMap) kDecoders[] = {
-    &decodeMap, &decodeGemm, &decodePack, &decodeWinograd, &decodeWinogradWeights, &decodeDepthwise, &decodeStencil};
+// Filled while the addon loads.
+std::vector<std::pair<Name, DecodeJob>>& jobKinds() {
+  static std::vector<std::pair<Name, DecodeJob>> kinds;
+  return kinds;
+}
 
 }  // namespace
+
+void addJobKind(Name kind, DecodeJob decode) { jobKinds().emplace_back(kind, decode); }
 
 Index paddingTo(const std::byte* address, Index alignment) {
   return static_cast<Index>((0 - reinterpret_cast<std::uintptr_t>(address)) % static_cast<std::uintptr_t>(alignment));
@@ -68,11 +72,14 @@ Engine::Engine(const std::string& isa, int threads)
     : kernels_(kernelsFor(isa)), arenas_(threads), scratch_(threads), pool_(threads) {}
 
 std::shared_ptr<const CompiledJob> Engine::decode(const double* words, std::size_t count) const {
-  Decoder decoder(words, count, *kernels_);
-  const auto decodeJob = kDecoders[decoder.below(static_cast<int>(std::size(kDecoders)))];
-  const int threads = static_cast<int>(decoder.integer(1, pool_.size()));
-  std::unique_ptr<Job> job = decodeJob(decoder);
-  require(decoder.isAtEnd(), "the job has words to spare");
+  require(count >= 2, "the job is empty");
+  const Field fields(words, words + count, "job"), kind = fields["kind"];
+  const auto found =
+      std::find_if(jobKinds().begin(), jobKinds().end(), [&](const auto& row) { return kind.is(row.first); });
+  require(found != jobKinds().end(), "there is no such kind of job");
+  const int threads = static_cast<int>(fields["threads"].integer(1, pool_.size()));
+  Decoder decoder{*kernels_};
+  std::unique_ptr<Job> job = found->second(decoder, fields);
   return std::make_shared<CompiledJob>(CompiledJob{std::move(job), threads, decoder.scratch.bytes(), decoder.needs});
 }
 
@@ -81,10 +88,10 @@ Index Engine::workspaceBytes(const CompiledJob& program) {
          program.job->sharedBytes();
 }
 
-void Engine::run(const CompiledJob& program, const Arguments& operands) {
+void Engine::run(const CompiledJob& program, const Arguments& arguments) {
   const Index bytes = std::max(program.scratchBytes, kReserveBytes);
   for (int thread = 0; thread < program.threads; ++thread) scratch_[thread] = arenas_[thread].atLeast(bytes);
-  program.job->run(operands, {pool_, program.threads, scratch_.data(), shared_.atLeast(program.job->sharedBytes())});
+  program.job->run(arguments, {pool_, program.threads, scratch_.data(), shared_.atLeast(program.job->sharedBytes())});
 }
 
 }  // namespace warpweft

@@ -29,7 +29,7 @@ class Engine {
   static Index workspaceBytes(const CompiledJob& program);
 
   // The operands must meet the program's needs. One call at a time. Throws std::bad_alloc before it writes anything.
-  void run(const CompiledJob& program, const Arguments& operands);
+  void run(const CompiledJob& program, const Arguments& arguments);
 
   // May be called from any thread. Jobs end early from then on.
   void cancel() { pool_.cancel(); }

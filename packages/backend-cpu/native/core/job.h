@@ -47,16 +47,28 @@ class ScratchLayout {
   Index bytes_ = 0;
 };
 
-// What a job has while it is decoded.
-struct Decoder : Reader {
-  Decoder(const double* words, std::size_t count, const KernelSet& kernelSet)
-      : Reader(words, count), kernels(kernelSet) {}
+// A constant, or one of the scalars of a run.
+struct Scalar {
+  int argument;  // or -1
+  double constant;
 
-  Matrix matrix() { return Matrix::read(*this, needs); }
-  const Microkernel& productKernel() { return kernels.products[below(kernels.productCount)]; }
+  double in(const Arguments& arguments) const { return argument < 0 ? constant : arguments.scalars[argument]; }
+};
+
+// What a job has while it is decoded.
+struct Decoder {
+  Matrix matrix(Field field) { return Matrix::read(field, needs); }
+  const Microkernel& microkernel(Field field) const { return kernels.products[field.below(kernels.productCount)]; }
+
+  Scalar scalar(Field field) {
+    if (!field.isGroup()) return {-1, field.real()};
+    const int argument = field["argument"].below(kMaxScalars);
+    needs.scalarCount = std::max(needs.scalarCount, argument + 1);
+    return {argument, 0};
+  }
 
   const KernelSet& kernels;
-  ScratchLayout scratch;
+  ScratchLayout scratch{};
   Needs needs{};
 };
 
@@ -78,18 +90,22 @@ class Job {
  public:
   virtual ~Job() = default;
 
-  virtual void run(const Arguments& operands, const Workers& workers) const = 0;
+  virtual void run(const Arguments& arguments, const Workers& workers) const = 0;
   // Scratch memory that all threads see.
   virtual Index sharedBytes() const { return 0; }
 };
 
-// One per file under jobs/.
-std::unique_ptr<Job> decodeMap(Decoder& decoder);
-std::unique_ptr<Job> decodeGemm(Decoder& decoder);
-std::unique_ptr<Job> decodePack(Decoder& decoder);
-std::unique_ptr<Job> decodeWinograd(Decoder& decoder);
-std::unique_ptr<Job> decodeWinogradWeights(Decoder& decoder);
-std::unique_ptr<Job> decodeDepthwise(Decoder& decoder);
-std::unique_ptr<Job> decodeStencil(Decoder& decoder);
+using DecodeJob = std::unique_ptr<Job> (*)(Decoder&, Field job);
+void addJobKind(Name kind, DecodeJob decode);
+
+// Each file under jobs/ defines one of these for its class, and that is all that it takes to add a kind of job.
+template <class Class>
+struct JobKind {
+  explicit JobKind(Name kind) {
+    addJobKind(kind, [](Decoder& decoder, Field job) -> std::unique_ptr<Job> {
+      return std::make_unique<Class>(decoder, job);
+    });
+  }
+};
 
 }  // namespace warpweft

@@ -50,24 +50,35 @@ enum class Form { broadcast, shifted, dot, stencil };
 
 constexpr int kMaxMr = 8;
 
+struct KernelSet;
+
+// Rewrites `rows` contiguous rows of a, where they lie, as the kernel reads them. Zeros pad `depth` to a multiple of
+// kr.
+using PackLhs = void (*)(Plane a, Index rows, Index depth);
+
+// Lays `depth` × `columns` of b, at most nr columns, out as a micro-panel. Either stride of b is 1, and anything may
+// pad it to a multiple of kr. Its elements are `width` bytes: those of `rhs`, or narrower ones that are widened
+// afterwards.
+using PackRhs = void (*)(Plane b, std::byte* panel, Index depth, Index columns, Index width, const KernelSet& moves);
+
 struct Microkernel {
-  const char* arithmetic;  // as in src/plan/microkernels.ts
+  const char* arithmetic;  // as in src/plan/product.ts
   const char* isa;
   Form form;
   DType lhs;  // what a is read as
   DType rhs;  // what b is read as: the same, or a narrower type that widens as it is loaded
   DType sum;
-  int mr, nr, kr;
+  int mr, nr;
+  int kr;                               // k is padded to a multiple of this
+  double cyclesPerTerm;                 // about how long one multiply-add takes
   bool exact;                           // whether each step is a fused multiply-add, or in integers
-  bool flipsLhs;                        // whether a is to be given with the top bit of each byte flipped
+  PackLhs packLhs;                      // null if it reads plain rows
+  PackRhs packRhs;                      // null if it reads plain micro-panels; kr is then 1
   void (*byRows[kMaxMr])(const Call&);  // by row count, from 1 to mr
 };
 
 // Converts a block from one dtype to another, under any strides. The two planes do not overlap.
 using Move = void (*)(Plane from, Plane to, Index rows, Index columns);
-
-// Weaves `group` rows of `columns` small integers into one row of groups, for each of `count` groups of rows.
-using Interleave = void (*)(Plane from, Plane to, Index count, Index columns);
 
 enum class Activation { none, relu, relu6, gelu, geluTanh, silu, sigmoid, tanh, leakyRelu };
 
@@ -116,17 +127,16 @@ constexpr Index kMaxVectorBytes = 64;
 // Each instruction set starts from the set of a plainer one, and overrides what it does better.
 struct KernelSet {
   static constexpr int kMaxProducts = 128;
-  static constexpr int kWinogradVariants = 6;
+  static constexpr int kWinogradTiles = 3;
 
   Microkernel products[kMaxProducts];  // the later, the better
   int productCount;
   Move moves[kDTypeCount][kDTypeCount];  // [from][to], null where there is no direct one
   Move movesOfWidth[17];                 // keep the bits
-  Interleave interleaves[3][5];          // [width][group]
   Finish finishes[kDTypeCount];
   AllFinite allFinite[kDTypeCount];
   Depthwise depthwise[kDTypeCount];
-  WinogradKernel winograd[kWinogradVariants];
+  WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
 
   void add(const Microkernel& kernel);
   // Throws std::invalid_argument where there is none.

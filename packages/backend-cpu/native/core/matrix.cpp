@@ -16,16 +16,17 @@ struct Reach {
   }
 };
 
-Axes readAxes(Reader& reader, int windows, const Coordinates& windowStrides, Reach& reach) {
-  Axes axes{static_cast<int>(reader.integer(1, kMaxAxes)), {}, 1};
-  for (int i = 0; i < axes.rank; ++i) {
-    Axis& axis = axes.axis[i];
-    axis.size = reader.integer(0);
-    axis.stride = reader.integer();
-    axis.window = static_cast<int>(reader.integer(-1, windows - 1));
-    axis.step = reader.integer();
-    require((axis.window < 0) == (axis.step == 0), "an axis has a step if and only if it has a window");
-    if (axis.window < 0) axis.window = kNoWindow;
+Axes readAxes(Field list, int windows, const Coordinates& windowStrides, Reach& reach) {
+  Axes axes;
+  axes.rank = 0;
+  axes.size = 1;
+  for (Field item : list) {
+    require(axes.rank < kMaxAxes, "an index has too many axes");
+    const std::optional<Field> window = item.find("window");
+    Axis& axis = axes.axis[axes.rank++];
+    axis = {item["size"].integer(0), item["stride"].integer(), window ? window->below(windows) : kNoWindow,
+            window ? item["step"].integer() : 0};
+    require(!window || axis.step != 0, "an axis in a window must move it");
     reach.add(axis.size, axis.stride);
     // Absent elements have offsets too, which must not overflow.
     checkedProduct(checkedProduct(std::max<Index>(axis.size, 1), std::abs(axis.step)),
@@ -33,6 +34,7 @@ Axes readAxes(Reader& reader, int windows, const Coordinates& windowStrides, Rea
     axis.stride += axis.step * windowStrides[axis.window];
     axes.size = checkedProduct(axes.size, axis.size);
   }
+  require(axes.rank > 0, "an index has no axis");
   return axes;
 }
 
@@ -48,37 +50,41 @@ bool hasNoWindow(const Axes& axes) { return axes.rank == 1 && axes.axis[0].windo
 
 }  // namespace
 
-Matrix Matrix::read(Reader& reader, Needs& needs) {
-  Matrix matrix{};
-  matrix.operand = reader.below(kMaxOperands);
-  matrix.dtype = reader.dtype();
+Matrix Matrix::read(Field field, Needs& needs) {
+  Matrix matrix;
+  matrix.operand = field["operand"].below(kMaxOperands);
+  matrix.dtype = field["dtype"].dtype();
   matrix.width = widthOf(matrix.dtype);
-  matrix.conjugate = reader.flag() && isComplex(matrix.dtype);
-  matrix.offset = reader.integer(0);
+  matrix.conjugate = field["conjugate"].flag() && isComplex(matrix.dtype);
+  matrix.offset = field["offset"].integer(0);
+  matrix.origin.fill(0);
   matrix.extent.fill(1);
 
   Reach reach{matrix.offset, matrix.offset};
   Coordinates windowStrides{};
   bool isEmpty = false;
-  const int windows = reader.below(kMaxWindows + 1);
-  for (int window = 0; window < windows; ++window) {
-    matrix.origin[window] = reader.integer();
-    matrix.extent[window] = reader.integer(0);
-    windowStrides[window] = reader.integer(0);
+  int windows = 0;
+  for (Field item : field["windows"]) {
+    const int window = windows++;
+    require(window < kMaxWindows, "a matrix has too many windows");
+    matrix.origin[window] = item["origin"].integer();
+    matrix.extent[window] = item["extent"].integer(0);
+    windowStrides[window] = item["stride"].integer(0);
     reach.add(matrix.extent[window], windowStrides[window]);
     checkedProduct(std::abs(matrix.origin[window]), windowStrides[window]);
     matrix.offset += matrix.origin[window] * windowStrides[window];
     isEmpty = isEmpty || matrix.extent[window] == 0;
   }
-  matrix.batch = readAxes(reader, 0, windowStrides, reach);
-  matrix.rows = readAxes(reader, windows, windowStrides, reach);
-  matrix.columns = readAxes(reader, windows, windowStrides, reach);
+  matrix.batch = readAxes(field["batch"], 0, windowStrides, reach);
+  matrix.rows = readAxes(field["rows"], windows, windowStrides, reach);
+  matrix.columns = readAxes(field["columns"], windows, windowStrides, reach);
   isEmpty = isEmpty || matrix.batch.size == 0 || matrix.rows.size == 0 || matrix.columns.size == 0;
   matrix.isStrided = windows == 0 && hasNoWindow(matrix.rows) && hasNoWindow(matrix.columns) && !isEmpty;
 
+  needs.operandCount = std::max(needs.operandCount, matrix.operand + 1);
   if (!isEmpty) {
     require(reach.low >= 0, "a matrix starts before its operand");
-    Need& need = needs[matrix.operand];
+    Needs::Operand& need = needs.operands[matrix.operand];
     need.bytes = std::max(need.bytes, checkedProduct(reach.high + 1, matrix.width));
     need.alignment =
         std::max(need.alignment, static_cast<std::uintptr_t>(std::min<Index>(matrix.width, sizeof(double))));
@@ -98,7 +104,7 @@ Matrix Matrix::transposed() const {
   return result;
 }
 
-std::byte* Matrix::find(const Arguments& operands, Index batchIndex, Index row, Index column) const {
+std::byte* Matrix::find(const Arguments& arguments, Index batchIndex, Index row, Index column) const {
   Index element = offset + batch.offsetOf(batchIndex);
   Coordinates at = origin;
   locate(rows, row, element, at);
@@ -106,7 +112,7 @@ std::byte* Matrix::find(const Arguments& operands, Index batchIndex, Index row, 
   for (int window = 0; window < kMaxWindows; ++window) {
     if (at[window] < 0 || at[window] >= extent[window]) return nullptr;
   }
-  return operands[operand] + element * width;
+  return arguments.operands[operand] + element * width;
 }
 
 }  // namespace warpweft

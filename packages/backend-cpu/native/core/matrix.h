@@ -4,23 +4,33 @@
 
 #include <array>
 
-#include "reader.h"
+#include "field.h"
 
 namespace warpweft {
 
-constexpr int kMaxOperands = 6;
+constexpr int kMaxOperands = 16;
+constexpr int kMaxScalars = 16;
 constexpr int kMaxAxes = 10;
 constexpr int kMaxWindows = 3;
 constexpr int kNoWindow = kMaxWindows;
 
-// The first byte of each tensor that a job runs on.
-using Arguments = std::array<std::byte*, kMaxOperands>;
-// What it needs of each.
-struct Need {
-  Index bytes = 0;
-  std::uintptr_t alignment = 1;
+// What changes from one run of a job to the next.
+struct Arguments {
+  std::array<std::byte*, kMaxOperands> operands;  // the first byte of each input, output and temporary
+  std::array<double, kMaxScalars> scalars;
 };
-using Needs = std::array<Need, kMaxOperands>;
+
+// What a job needs of its arguments.
+struct Needs {
+  struct Operand {
+    Index bytes = 0;
+    std::uintptr_t alignment = 1;
+  };
+
+  std::array<Operand, kMaxOperands> operands;
+  int operandCount = 0, scalarCount = 0;  // up to the last that it names
+};
+
 // One per window, and a spare that stays 0, for the axes that are in none.
 using Coordinates = std::array<Index, kMaxWindows + 1>;
 
@@ -57,7 +67,7 @@ struct Matrix {
   bool isStrided;
 
   // Raises `needs` to cover every element that is present.
-  static Matrix read(Reader& reader, Needs& needs);
+  static Matrix read(Field field, Needs& needs);
 
   // Requires the shape that a job expects.
   const Matrix& expect(Index batchSize, Index rowCount, Index columnCount) const;
@@ -65,8 +75,8 @@ struct Matrix {
   Matrix transposed() const;
 
   // Only where isStrided.
-  Plane plane(const Arguments& operands, Index batchIndex, Index row, Index column) const {
-    const Plane whole{operands[operand] + (offset + batch.offsetOf(batchIndex)) * width, rows.axis[0].stride,
+  Plane plane(const Arguments& arguments, Index batchIndex, Index row, Index column) const {
+    const Plane whole{arguments.operands[operand] + (offset + batch.offsetOf(batchIndex)) * width, rows.axis[0].stride,
                       columns.axis[0].stride};
     return whole.at(row, column, width);
   }
@@ -77,7 +87,7 @@ struct Matrix {
   }
 
   // Null if the element is absent.
-  std::byte* find(const Arguments& operands, Index batchIndex, Index row, Index column) const;
+  std::byte* find(const Arguments& arguments, Index batchIndex, Index row, Index column) const;
 };
 
 }  // namespace warpweft

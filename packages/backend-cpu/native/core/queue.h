@@ -16,7 +16,7 @@ class Queue {
   ~Queue();
 
   // Fence n is reached once the first n programs are done. The operands must stay valid until theirs is.
-  void submit(std::shared_ptr<const CompiledJob> program, const Arguments& operands);
+  void submit(std::shared_ptr<const CompiledJob> program, const Arguments& arguments);
   Index done() const { return done_; }
   void wait(Index fence);
   // Replaces the fence being watched. False if it is done already, and then nothing is called.
@@ -27,7 +27,7 @@ class Queue {
  private:
   struct Entry {
     std::shared_ptr<const CompiledJob> program;
-    Arguments operands;
+    Arguments arguments;
   };
 
   void serve();

@@ -153,10 +153,10 @@ void conjugate(Plane block, Index rows, Index columns, Index width) {
 Gather::Gather(const Matrix& matrix, DType as, const KernelSet& kernels)
     : matrix_(matrix), as_(as), move_(kernels.move(matrix.dtype, as)), isInPlace_(matrix.hasRowsOf(as)) {}
 
-void Gather::copy(const Arguments& operands, const Block& block, Plane to, Absent absent) const {
+void Gather::copy(const Arguments& arguments, const Block& block, Plane to, Absent absent) const {
   const Index width = widthOf(as_);
   if (matrix_.isStrided) {
-    move_(matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin), to, block.rows.size(),
+    move_(matrix_.plane(arguments, block.batch, block.rows.begin, block.columns.begin), to, block.rows.size(),
           block.columns.size());
   } else {
     alignas(16) std::byte zero[16] = {};  // in every dtype
@@ -169,7 +169,7 @@ void Gather::copy(const Arguments& operands, const Block& block, Plane to, Absen
       const Range allRows{0, rectangle.rows.count}, allColumns{0, rectangle.columns.count};
       const Range rows = rectangle.presentRows, columns = rectangle.presentColumns;
       if (!rectangle.hasAny()) return clear(allRows, allColumns);
-      move_(rectangle.inMatrix(operands[matrix_.operand], matrix_.width), rectangle.inLocal(to.data, width),
+      move_(rectangle.inMatrix(arguments.operands[matrix_.operand], matrix_.width), rectangle.inLocal(to.data, width),
             rows.size(), columns.size());
       clear({0, rows.begin}, allColumns);
       clear({rows.end, allRows.end}, allColumns);
@@ -183,14 +183,14 @@ void Gather::copy(const Arguments& operands, const Block& block, Plane to, Absen
 Scatter::Scatter(const Matrix& matrix, DType from, const KernelSet& kernels)
     : matrix_(matrix), width_(widthOf(from)), move_(kernels.move(from, matrix.dtype)) {}
 
-void Scatter::copy(const Arguments& operands, const Block& block, Plane from) const {
+void Scatter::copy(const Arguments& arguments, const Block& block, Plane from) const {
   if (matrix_.isStrided) {
-    return move_(from, matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin), block.rows.size(),
+    return move_(from, matrix_.plane(arguments, block.batch, block.rows.begin, block.columns.begin), block.rows.size(),
                  block.columns.size());
   }
   forEachRectangle(matrix_, block, from, [&](const Rectangle& rectangle) {
     if (!rectangle.hasAny()) return;
-    move_(rectangle.inLocal(from.data, width_), rectangle.inMatrix(operands[matrix_.operand], matrix_.width),
+    move_(rectangle.inLocal(from.data, width_), rectangle.inMatrix(arguments.operands[matrix_.operand], matrix_.width),
           rectangle.presentRows.size(), rectangle.presentColumns.size());
   });
 }

@@ -25,14 +25,14 @@ class Gather {
   const Matrix& matrix() const { return matrix_; }
   bool isInPlace() const { return isInPlace_; }
 
-  void copy(const Arguments& operands, const Block& block, Plane to, Absent absent = Absent::zeroed) const;
+  void copy(const Arguments& arguments, const Block& block, Plane to, Absent absent = Absent::zeroed) const;
 
   // The block with contiguous rows: where it lies if that will do, and otherwise copied to `buffer`.
-  Plane view(const Arguments& operands, const Block& block, Plane buffer) const {
+  Plane view(const Arguments& arguments, const Block& block, Plane buffer) const {
     if (isInPlace_)
-      return {matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin).data,
+      return {matrix_.plane(arguments, block.batch, block.rows.begin, block.columns.begin).data,
               matrix_.rows.axis[0].stride};
-    copy(operands, block, buffer);
+    copy(arguments, block, buffer);
     return buffer;
   }
 
@@ -48,7 +48,7 @@ class Scatter {
   Scatter(const Matrix& matrix, DType from, const KernelSet& kernels);
 
   // Absent elements are dropped.
-  void copy(const Arguments& operands, const Block& block, Plane from) const;
+  void copy(const Arguments& arguments, const Block& block, Plane from) const;
 
  private:
   Matrix matrix_;

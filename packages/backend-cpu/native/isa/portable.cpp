@@ -46,6 +46,8 @@ void addPortableKernels(KernelSet& set) {
   addReal<double>(set, "f64", "c128");
   set.add(broadcastKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));
   set.add(broadcastKernel<Plain<std::uint64_t>, 2, 2>("i64", "portable"));
+  // These vectors are half as wide as the cost assumes, and do not fuse.
+  for (int i = 0; i < set.productCount; ++i) set.products[i].cyclesPerTerm *= 4;
   addDepthwise<Fused<float>, Fused<double>, Plain<std::uint32_t>>(set);
 }
 

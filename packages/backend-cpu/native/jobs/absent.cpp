@@ -10,7 +10,7 @@ bool widensTo(DType dtype, DType sum) {
 }
 
 template <class Real>
-void redo(const Arguments& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums, Move widen) {
+void redo(const Arguments& arguments, const Matrix& a, const Matrix& b, const Block& block, Plane sums, Move widen) {
   const auto valueAt = [&](std::byte* element) {
     Real value;
     widen({element, 0}, {reinterpret_cast<std::byte*>(&value), 0}, 1, 1);
@@ -22,7 +22,7 @@ void redo(const Arguments& operands, const Matrix& a, const Matrix& b, const Blo
       if (!std::isnan(sum)) continue;
       sum = 0;
       for (Index k = 0; k < a.columns.size && !std::isnan(sum); ++k) {
-        std::byte *left = a.find(operands, block.batch, i, k), *right = b.find(operands, block.batch, k, j);
+        std::byte *left = a.find(arguments, block.batch, i, k), *right = b.find(arguments, block.batch, k, j);
         if (left && right) sum = std::fma(valueAt(left), valueAt(right), sum);
       }
     }
@@ -35,9 +35,9 @@ bool canRedoWithoutAbsent(const Matrix& a, const Matrix& b, DType sum) {
   return a.dtype == b.dtype && widensTo(a.dtype, sum);
 }
 
-void redoWithoutAbsent(const Arguments& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
+void redoWithoutAbsent(const Arguments& arguments, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
                        DType sum, const KernelSet& kernels) {
-  (sum == DType::float32 ? redo<float> : redo<double>)(operands, a, b, block, sums, kernels.move(a.dtype, sum));
+  (sum == DType::float32 ? redo<float> : redo<double>)(arguments, a, b, block, sums, kernels.move(a.dtype, sum));
 }
 
 }  // namespace warpweft

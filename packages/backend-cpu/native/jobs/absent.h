@@ -9,7 +9,7 @@ namespace warpweft {
 bool canRedoWithoutAbsent(const Matrix& a, const Matrix& b, DType sum);
 
 // Replaces each NaN among the sums of a block of a · b.
-void redoWithoutAbsent(const Arguments& operands, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
+void redoWithoutAbsent(const Arguments& arguments, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
                        DType sum, const KernelSet& kernels);
 
 }  // namespace warpweft

@@ -11,14 +11,14 @@ constexpr Index kPixelsAtOnce = 64;
 
 class DepthwiseJob : public Job {
  public:
-  explicit DepthwiseJob(Decoder& decoder)
-      : grid_(decoder),
-        sum_(decoder.dtype()),
+  DepthwiseJob(Decoder& decoder, Field job)
+      : grid_(job["grid"]),
+        sum_(job["sum"].dtype()),
         width_(widthOf(sum_)),
         kernel_(decoder.kernels.depthwise[static_cast<int>(sum_)]),
-        staging_(decoder, sum_),
-        weights_(decoder.matrix().expect(1, staging_.tapCount(), grid_.columns), sum_, decoder.kernels),
-        output_(decoder, sum_, kPixelsAtOnce, grid_.blockColumns),
+        staging_(decoder, job["staging"], sum_),
+        weights_(decoder.matrix(job["weights"]).expect(1, staging_.tapCount(), grid_.columns), sum_, decoder.kernels),
+        output_(decoder, job["output"], sum_, kPixelsAtOnce, grid_.blockColumns),
         lineRows_(grid_.blockRows + staging_.halo),
         lineLength_(staging_.image.matrix().rows.size / staging_.lines),
         cells_(decoder.scratch.reserve(checkedProduct(staging_.lines, lineRows_), grid_.blockColumns, width_)),
@@ -33,25 +33,25 @@ class DepthwiseJob : public Job {
     }
   }
 
-  void run(const Arguments& operands, const Workers& workers) const override {
+  void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
-      grid_.forEachBlock(task, [&](const Block& block) { convolve(operands, block, scratch); });
+      grid_.forEachBlock(task, [&](const Block& block) { convolve(arguments, block, scratch); });
     });
   }
 
  private:
-  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
+  void convolve(const Arguments& arguments, const Block& block, std::byte* scratch) const {
     const Plane cells = cells_.in(scratch), taps = taps_.in(scratch), sums = sums_.in(scratch);
-    weights_.copy(operands, {0, {0, staging_.tapCount()}, block.columns}, taps);
+    weights_.copy(arguments, {0, {0, staging_.tapCount()}, block.columns}, taps);
     for (Index line = 0; line < staging_.lines; ++line) {
       const Range rows{line * lineLength_ + block.rows.begin, line * lineLength_ + block.rows.end + staging_.halo};
-      staging_.image.copy(operands, {block.batch, rows, block.columns}, cells.at(line * lineRows_, 0, width_));
+      staging_.image.copy(arguments, {block.batch, rows, block.columns}, cells.at(line * lineRows_, 0, width_));
     }
     for (Index i = block.rows.begin; i < block.rows.end; i += kPixelsAtOnce) {
       const Block pixels{block.batch, block.rows.chunk(i, kPixelsAtOnce), block.columns};
       kernel_(cells.at(i - block.rows.begin, 0, width_), offsets_.data(), taps, staging_.tapCount(), sums,
               pixels.rows.size(), pixels.columns.size());
-      output_.write(operands, pixels, sums, scratch);
+      output_.write(arguments, pixels, sums, scratch);
     }
   }
 
@@ -67,8 +67,7 @@ class DepthwiseJob : public Job {
   std::vector<std::int32_t> offsets_;
 };
 
+const JobKind<DepthwiseJob> kDepthwise("depthwise");
+
 }  // namespace
-
-std::unique_ptr<Job> decodeDepthwise(Decoder& decoder) { return std::make_unique<DepthwiseJob>(decoder); }
-
 }  // namespace warpweft

@@ -1,7 +1,5 @@
 #include "gemm.h"
 
-#include <cstring>
-
 #include "../core/prefetch.h"
 #include "absent.h"
 
@@ -21,30 +19,29 @@ void multiplyRows(const Microkernel& kernel, Index mr, Call& call, Index rows) {
   }
 }
 
-GemmJob::GemmJob(Decoder& decoder)
-    : grid_(decoder),
-      kernel_(decoder.productKernel()),
-      depth_(decoder.integer(0)),
-      kc_(decoder.blockSize()),
-      mc_(decoder.blockSize()),
-      mr_(decoder.integer(1, kernel_.mr)),
-      splitDepth_(decoder.integer(1)),
-      update_(decoder.flag() ? Update::add : Update::resume),
-      skipsAbsent_(decoder.flag()),
-      a_(decoder.matrix().expect(grid_.batch, grid_.rows, depth_), kernel_.lhs, decoder.kernels),
-      b_(decoder.matrix().expect(grid_.batch, depth_, grid_.columns)),
-      source_(decoder.choice(RhsSource::shifted)),
-      rhs_(Rhs::decode(decoder, source_, b_, kernel_, kc_, grid_.blockColumns)),
-      output_(decoder, kernel_.sum, mc_, grid_.blockColumns),
+GemmJob::GemmJob(Decoder& decoder, Field job)
+    : grid_(job["grid"]),
+      kernel_(decoder.microkernel(job["kernel"])),
+      depth_(job["depth"].integer(0)),
+      kc_(job["kc"].blockSize()),
+      mc_(job["mc"].blockSize()),
+      mr_(job["mr"].integer(1, kernel_.mr)),
+      splitDepth_(job["splitDepth"].integer(1)),
+      update_(job["reorders"].flag() ? Update::add : Update::resume),
+      skipsAbsent_(job["skipsAbsent"].flag()),
+      lhs_(decoder, job.find("a"), kernel_, mc_, kc_),
+      b_(decoder.matrix(job["b"]).expect(grid_.batch, depth_, grid_.columns)),
+      packsRhs_(job["rhs"]["kind"].is("packed")),
+      rhs_(Rhs::decode(decoder, job["rhs"], b_, kernel_, kc_, grid_.blockColumns)),
+      output_(decoder, job["output"], kernel_.sum, mc_, grid_.blockColumns),
       kernels_(decoder.kernels),
-      stagesLhs_(!a_.isInPlace() || depth_ % kernel_.kr != 0 || kernel_.flipsLhs),
-      isSmall_(decoder.flag()) {
+      isSmall_(job["isSmall"].flag()) {
+  const Matrix* a = lhs_.matrix();
+  if (a) a->expect(grid_.batch, grid_.rows, depth_);
   const bool isSplit = splitDepth_ < depth_;
   output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
   require(kc_ % kernel_.kr == 0 && (!isSplit || splitDepth_ % kc_ == 0), "k is cut unevenly");
-  require(!skipsAbsent_ || canRedoWithoutAbsent(a_.matrix(), b_, kernel_.sum), "these dtypes have no NaN to mend");
-  isSmall_ = isSmall_ && !stagesLhs_ && kernel_.form == Form::broadcast && kernel_.kr == 1 &&
-             b_.hasRowsOf(kernel_.rhs) && output_.canHoldSums() && (output_.isIdentity() || grid_.blockRows <= mc_);
+  require(!skipsAbsent_ || (a && canRedoWithoutAbsent(*a, b_, kernel_.sum)), "these dtypes have no NaN");
   if (isSmall_) smallCall_ = describeSmall();
   if (isSplit) {
     const Index rows = checkedProduct(checkedProduct(ceilDiv(depth_, splitDepth_), grid_.batch), grid_.rows);
@@ -52,39 +49,38 @@ GemmJob::GemmJob(Decoder& decoder)
         checkedProduct(rows, ScratchLayout::pitchFor(grid_.columns, widthOf(kernel_.sum)) * widthOf(kernel_.sum));
   }
 
-  if (stagesLhs_) lhsBuffer_ = decoder.scratch.reserve(mc_, kc_, widthOf(kernel_.lhs));
   if (!isSplit && !output_.canHoldSums()) {
     sumsBuffer_ =
         decoder.scratch.reserve(depth_ > kc_ ? grid_.blockRows : mc_, grid_.blockColumns, widthOf(kernel_.sum));
   }
 }
 
-void GemmJob::run(const Arguments& operands, const Workers& workers) const {
-  if (isSmall_) return runSmall(operands, workers);
-  if (splitDepth_ < depth_) return runSplit(operands, workers);
+void GemmJob::run(const Arguments& arguments, const Workers& workers) const {
+  if (isSmall_) return runSmall(arguments, workers);
+  if (splitDepth_ < depth_) return runSplit(arguments, workers);
   workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
-    grid_.forEachBlock(task, [&](const Block& block) { computeBlock(operands, block, scratch); });
+    grid_.forEachBlock(task, [&](const Block& block) { computeBlock(arguments, block, scratch); });
   });
 }
 
-void GemmJob::compute(const Arguments& operands, const Block& part, std::byte* scratch) const {
+void GemmJob::compute(const Arguments& arguments, const Block& part, std::byte* scratch) const {
   for (Index i = part.rows.begin; i < part.rows.end; i += grid_.blockRows) {
     for (Index j = part.columns.begin; j < part.columns.end; j += grid_.blockColumns) {
-      computeBlock(operands,
+      computeBlock(arguments,
                    {part.batch, part.rows.chunk(i, grid_.blockRows), part.columns.chunk(j, grid_.blockColumns)},
                    scratch);
     }
   }
 }
 
-void GemmJob::computeBlock(const Arguments& operands, const Block& block, std::byte* scratch) const {
-  const Plane sums = output_.sumsFor(operands, block, sumsBuffer_.in(scratch));
-  multiply(operands, block, {0, depth_}, sums, output_.canHoldSums() || depth_ > kc_, scratch,
-           [&](const Block& part, Plane blockSums) { finish(operands, part, blockSums, scratch); });
+void GemmJob::computeBlock(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+  const Plane sums = output_.sumsFor(arguments, block, sumsBuffer_.in(scratch));
+  multiply(arguments, block, {0, depth_}, sums, output_.canHoldSums() || depth_ > kc_, scratch,
+           [&](const Block& part, Plane blockSums) { finish(arguments, part, blockSums, scratch); });
 }
 
 template <class Finished>
-void GemmJob::multiply(const Arguments& operands, const Block& block, Range depth, Plane sums, bool holdsBlock,
+void GemmJob::multiply(const Arguments& arguments, const Block& block, Range depth, Plane sums, bool holdsBlock,
                        std::byte* scratch, const Finished& finished) const {
   const Index sumWidth = widthOf(kernel_.sum);
   const Rhs::Segments segments = rhs_->segments();
@@ -97,14 +93,14 @@ void GemmJob::multiply(const Arguments& operands, const Block& block, Range dept
     call.update = k > depth.begin ? update_ : Update::overwrite;
     call.b = scratch;
     if (!ks.empty()) {
-      rhs_->present(operands, {block.batch, ks, block.columns}, scratch, call);
-      call.ahead = ahead(operands, block, ks, depth);
+      rhs_->present(arguments, {block.batch, ks, block.columns}, scratch, call);
+      call.ahead = ahead(arguments, block, ks, depth);
     }
     if (call.ahead.address == 0) call.ahead.address = addressOf(&call);  // in the cache, so it costs nothing
     const std::byte* const b = call.b;
     for (Index i = block.rows.begin; i < block.rows.end; i += mc_) {
       const Block part{block.batch, block.rows.chunk(i, mc_), block.columns};
-      const Plane a = stageLhs(operands, {block.batch, part.rows, ks}, scratch);
+      const Plane a = lhs_.present(arguments, {block.batch, part.rows, ks}, scratch);
       const Plane c = sums.at(holdsBlock ? i - block.rows.begin : 0, 0, sumWidth);
       call.aPitch = a.rowStride * widthOf(kernel_.lhs);
       call.b = b;
@@ -121,9 +117,9 @@ void GemmJob::multiply(const Arguments& operands, const Block& block, Range dept
 
 // A tall block brings in mostly a, so each call fetches the next rows: one to a micro-panel. Any other fetches the
 // block of b that this thread will most likely want next.
-Ahead GemmJob::ahead(const Arguments& operands, const Block& block, Range ks, Range depth) const {
-  if (block.rows.size() > 2 * block.columns.size() && !stagesLhs_ && kernel_.form == Form::broadcast) {
-    const Plane a = a_.view(operands, {block.batch, block.rows, ks}, {});
+Ahead GemmJob::ahead(const Arguments& arguments, const Block& block, Range ks, Range depth) const {
+  if (block.rows.size() > 2 * block.columns.size() && lhs_.isInPlace() && kernel_.form == Form::broadcast) {
+    const Plane a = lhs_.present(arguments, {block.batch, block.rows, ks}, nullptr);
     const Index width = widthOf(kernel_.lhs), pitch = a.rowStride * width;
     return {addressOf(a.data, mr_ * pitch), width * kernel_.kr, pitch, pitch};
   }
@@ -133,38 +129,23 @@ Ahead GemmJob::ahead(const Arguments& operands, const Block& block, Range ks, Ra
             Range{0, grid_.columns}.chunk(block.columns.end, grid_.blockColumns)};
   return next.columns.empty()
              ? Ahead{}
-             : rhs_->ahead(operands, next,
+             : rhs_->ahead(arguments, next,
                            {block.rows.size(), ceilDiv(block.rows.size(), ceilDiv(block.rows.size(), mr_)),
                             ceilDiv(block.columns.size(), kernel_.nr), ceilDiv(ks.size(), kernel_.kr)});
 }
 
-Plane GemmJob::stageLhs(const Arguments& operands, const Block& block, std::byte* scratch) const {
-  const Plane buffer = lhsBuffer_.in(scratch);
-  if (!stagesLhs_) return a_.view(operands, block, buffer);
-  a_.copy(operands, block, buffer);
-  if (kernel_.kr == 1) return buffer;
-
-  // Zeros fill the last group, so what b has there does not matter.
-  const Index width = widthOf(kernel_.lhs);
-  const Index usedBytes = block.columns.size() * width, rowBytes = roundUp(block.columns.size(), kernel_.kr) * width;
-  for (Index i = 0; i < block.rows.size(); ++i) {
-    std::byte* row = buffer.at(i, 0, width).data;
-    std::fill(row + usedBytes, row + rowBytes, std::byte{0});
-    if (kernel_.flipsLhs)
-      std::transform(row, row + rowBytes, row, [](std::byte value) { return value ^ std::byte{0x80}; });
-  }
-  return buffer;
-}
-
-void GemmJob::finish(const Arguments& operands, const Block& part, Plane sums, std::byte* scratch) const {
+void GemmJob::finish(const Arguments& arguments, const Block& part, Plane sums, std::byte* scratch) const {
   if (skipsAbsent_ && !kernels_.allFinite[static_cast<int>(kernel_.sum)](sums, part.rows.size(), part.columns.size())) {
-    redoWithoutAbsent(operands, a_.matrix(), b_, part, sums, kernel_.sum, kernels_);
+    redoWithoutAbsent(arguments, *lhs_.matrix(), b_, part, sums, kernel_.sum, kernels_);
   }
-  output_.write(operands, part, sums, scratch);
+  output_.write(arguments, part, sums, scratch);
 }
 
 Call GemmJob::describeSmall() const {
-  const Matrix &a = a_.matrix(), &out = output_.matrix();
+  const bool readsInPlace =
+      lhs_.isInPlace() && kernel_.form == Form::broadcast && !kernel_.packRhs && b_.hasRowsOf(kernel_.rhs);
+  require(readsInPlace && output_.canHoldSums() && grid_.blockRows <= mc_, "the kernel cannot run on these operands");
+  const Matrix &a = *lhs_.matrix(), &out = output_.matrix();
   Call call{};
   call.depth = depth_;
   call.aPitch = a.rows.axis[0].stride * a.width;
@@ -176,24 +157,24 @@ Call GemmJob::describeSmall() const {
 }
 
 // Matrices that fit the first-level cache: the kernel runs straight on the operands, with nothing in between.
-void GemmJob::runSmall(const Arguments& operands, const Workers& workers) const {
-  const Matrix &a = a_.matrix(), &out = output_.matrix();
+void GemmJob::runSmall(const Arguments& arguments, const Workers& workers) const {
+  const Matrix &a = *lhs_.matrix(), &out = output_.matrix();
   workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
     Call call = smallCall_;
     grid_.forEachBlock(task, [&](const Block& block) {
-      const Plane sums = out.plane(operands, block.batch, block.rows.begin, block.columns.begin);
+      const Plane sums = out.plane(arguments, block.batch, block.rows.begin, block.columns.begin);
       call.columns = block.columns.size();
-      call.a = a.plane(operands, block.batch, block.rows.begin, 0).data;
-      call.b = b_.plane(operands, block.batch, 0, block.columns.begin).data;
+      call.a = a.plane(arguments, block.batch, block.rows.begin, 0).data;
+      call.b = b_.plane(arguments, block.batch, 0, block.columns.begin).data;
       call.c = sums.data;
       multiplyRows(kernel_, mr_, call, block.rows.size());
-      if (!output_.isIdentity()) output_.write(operands, block, {sums.data, sums.rowStride}, scratch);
+      if (!output_.isIdentity()) output_.write(arguments, block, {sums.data, sums.rowStride}, scratch);
     });
   });
 }
 
 // Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what.
-void GemmJob::runSplit(const Arguments& operands, const Workers& workers) const {
+void GemmJob::runSplit(const Arguments& arguments, const Workers& workers) const {
   const Index splits = ceilDiv(depth_, splitDepth_), width = widthOf(kernel_.sum);
   const Plane partials{workers.shared, ScratchLayout::pitchFor(grid_.columns, width)};
   const auto sumsOf = [&](Index split, const Block& block) {
@@ -203,7 +184,7 @@ void GemmJob::runSplit(const Arguments& operands, const Workers& workers) const 
     const Index split = task / grid_.tasks();
     const Range depth = Range{0, depth_}.chunk(split * splitDepth_, splitDepth_);
     grid_.forEachBlock(task % grid_.tasks(), [&](const Block& block) {
-      multiply(operands, block, depth, sumsOf(split, block), true, scratch, [](const Block&, Plane) {});
+      multiply(arguments, block, depth, sumsOf(split, block), true, scratch, [](const Block&, Plane) {});
     });
   });
 
@@ -219,12 +200,12 @@ void GemmJob::runSplit(const Arguments& operands, const Workers& workers) const 
                 {1, 1, 0, Activation::none});
           }
         }
-        finish(operands, part, sumsOf(0, part), scratch);
+        finish(arguments, part, sumsOf(0, part), scratch);
       }
     });
   });
 }
 
-std::unique_ptr<Job> decodeGemm(Decoder& decoder) { return std::make_unique<GemmJob>(decoder); }
+const JobKind<GemmJob> kGemm("gemm");
 
 }  // namespace warpweft

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "grid.h"
+#include "lhs.h"
 #include "output.h"
 #include "rhs.h"
 
@@ -22,29 +23,28 @@ void multiplyRows(const Microkernel& kernel, Index mr, Call& call, Index rows);
 
 class GemmJob : public Job {
  public:
-  explicit GemmJob(Decoder& decoder);
+  GemmJob(Decoder& decoder, Field job);
 
-  void run(const Arguments& operands, const Workers& workers) const override;
+  void run(const Arguments& arguments, const Workers& workers) const override;
   Index sharedBytes() const override { return sharedBytes_; }
 
   const Grid& grid() const { return grid_; }
   // Computes and writes any part of the result, on the calling thread, if the job allows that.
-  bool canComputeParts() const { return splitDepth_ >= depth_ && source_ == RhsSource::packed; }
-  void compute(const Arguments& operands, const Block& part, std::byte* scratch) const;
+  bool canComputeParts() const { return splitDepth_ >= depth_ && packsRhs_; }
+  void compute(const Arguments& arguments, const Block& part, std::byte* scratch) const;
 
  private:
   // Sums `depth` into a block, and calls finished(part, sums) as each mc rows of it complete.
   template <class Finished>
-  void multiply(const Arguments& operands, const Block& block, Range depth, Plane sums, bool holdsBlock,
+  void multiply(const Arguments& arguments, const Block& block, Range depth, Plane sums, bool holdsBlock,
                 std::byte* scratch, const Finished& finished) const;
-  Plane stageLhs(const Arguments& operands, const Block& block, std::byte* scratch) const;
-  Ahead ahead(const Arguments& operands, const Block& block, Range ks, Range depth) const;
-  void computeBlock(const Arguments& operands, const Block& block, std::byte* scratch) const;
-  void finish(const Arguments& operands, const Block& part, Plane sums, std::byte* scratch) const;
+  Ahead ahead(const Arguments& arguments, const Block& block, Range ks, Range depth) const;
+  void computeBlock(const Arguments& arguments, const Block& block, std::byte* scratch) const;
+  void finish(const Arguments& arguments, const Block& part, Plane sums, std::byte* scratch) const;
 
   Call describeSmall() const;
-  void runSmall(const Arguments& operands, const Workers& workers) const;
-  void runSplit(const Arguments& operands, const Workers& workers) const;
+  void runSmall(const Arguments& arguments, const Workers& workers) const;
+  void runSplit(const Arguments& arguments, const Workers& workers) const;
 
   Grid grid_;
   const Microkernel& kernel_;
@@ -52,16 +52,16 @@ class GemmJob : public Job {
   Index splitDepth_;  // less than depth_ if threads share k, each with sums of its own
   Update update_;     // of every block of k but the first
   bool skipsAbsent_;
-  Gather a_;
+  Lhs lhs_;
   Matrix b_;
-  RhsSource source_;
+  bool packsRhs_;
   std::unique_ptr<Rhs> rhs_;
   Output output_;
   const KernelSet& kernels_;
-  bool stagesLhs_, isSmall_;
+  bool isSmall_;
   Call smallCall_{};  // all but its pointers and columns
   Index sharedBytes_ = 0;
-  ScratchLayout::Region lhsBuffer_, sumsBuffer_;
+  ScratchLayout::Region sumsBuffer_;
 };
 
 }  // namespace warpweft

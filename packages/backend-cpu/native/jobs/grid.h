@@ -9,13 +9,13 @@ namespace warpweft {
 // A task is one block, of each of a run of matrices. Neighbouring tasks lie side by side.
 class Grid {
  public:
-  explicit Grid(Reader& reader)
-      : batch(reader.integer(1)),
-        rows(reader.integer(1)),
-        columns(reader.integer(1)),
-        blockBatch(reader.integer(1)),
-        blockRows(reader.integer(1)),
-        blockColumns(reader.blockSize()),
+  explicit Grid(Field grid)
+      : batch(grid["batch"].integer(1)),
+        rows(grid["rows"].integer(1)),
+        columns(grid["columns"].integer(1)),
+        blockBatch(grid["blockBatch"].integer(1)),
+        blockRows(grid["blockRows"].integer(1)),
+        blockColumns(grid["blockColumns"].blockSize()),
         rowBlocks_(ceilDiv(rows, blockRows)),
         columnBlocks_(ceilDiv(columns, blockColumns)),
         tasks_(checkedProduct(ceilDiv(batch, blockBatch), checkedProduct(rowBlocks_, columnBlocks_))) {}

@@ -7,30 +7,30 @@ namespace {
 
 class MapJob : public Job {
  public:
-  explicit MapJob(Decoder& decoder)
-      : grid_(decoder),
-        via_(decoder.dtype()),
-        source_(decoder.matrix().expect(grid_.batch, grid_.rows, grid_.columns), via_, decoder.kernels),
-        output_(decoder, via_, grid_.blockRows, grid_.blockColumns),
+  MapJob(Decoder& decoder, Field job)
+      : grid_(job["grid"]),
+        via_(job["via"].dtype()),
+        source_(decoder.matrix(job["source"]).expect(grid_.batch, grid_.rows, grid_.columns), via_, decoder.kernels),
+        output_(decoder, job["output"], via_, grid_.blockRows, grid_.blockColumns),
         isDirect_(output_.isIdentity() && output_.matrix().isStrided && keepsBits(via_, output_.matrix().dtype)) {
     output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
     if (!isDirect_) buffer_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, widthOf(via_));
   }
 
-  void run(const Arguments& operands, const Workers& workers) const override {
+  void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
-      grid_.forEachBlock(task, [&](const Block& block) { map(operands, block, scratch); });
+      grid_.forEachBlock(task, [&](const Block& block) { map(arguments, block, scratch); });
     });
   }
 
  private:
-  void map(const Arguments& operands, const Block& block, std::byte* scratch) const {
+  void map(const Arguments& arguments, const Block& block, std::byte* scratch) const {
     if (isDirect_) {
-      return source_.copy(operands, block,
-                          output_.matrix().plane(operands, block.batch, block.rows.begin, block.columns.begin));
+      return source_.copy(arguments, block,
+                          output_.matrix().plane(arguments, block.batch, block.rows.begin, block.columns.begin));
     }
-    source_.copy(operands, block, buffer_.in(scratch));
-    output_.write(operands, block, buffer_.in(scratch), scratch);
+    source_.copy(arguments, block, buffer_.in(scratch));
+    output_.write(arguments, block, buffer_.in(scratch), scratch);
   }
 
   Grid grid_;
@@ -41,8 +41,7 @@ class MapJob : public Job {
   ScratchLayout::Region buffer_;
 };
 
+const JobKind<MapJob> kMap("map");
+
 }  // namespace
-
-std::unique_ptr<Job> decodeMap(Decoder& decoder) { return std::make_unique<MapJob>(decoder); }
-
 }  // namespace warpweft

@@ -2,43 +2,49 @@
 
 namespace warpweft {
 
-Output::Output(Decoder& decoder, DType sum, Index maxRows, Index maxColumns)
-    : matrix_(decoder.matrix()),
+// In the order of Activation.
+constexpr Name kActivations[] = {"none", "relu", "relu6", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh", "leaky_relu"};
+
+Output::Output(Decoder& decoder, Field output, DType sum, Index maxRows, Index maxColumns)
+    : matrix_(decoder.matrix(output["matrix"])),
       scatter_(matrix_, sum, decoder.kernels),
       hasRows_(matrix_.hasRowsOf(sum)),
+      alpha_(decoder.scalar(output["alpha"])),
+      beta_(decoder.scalar(output["beta"])),
+      slope_(output["slope"].real()),
+      activation_(output["activation"].choice<Activation>(kActivations)),
       finish_(decoder.kernels.finishes[static_cast<int>(sum)]) {
   const Index batch = matrix_.batch.size, rows = matrix_.rows.size, columns = matrix_.columns.size;
-  const auto factor = [&] { return isIntegral(sum) ? static_cast<double>(decoder.integer()) : decoder.real(); };
-  scaling_ = {factor(), factor(), factor(), decoder.choice(Activation::leakyRelu)};
-  if (decoder.flag()) {
+  if (const auto bias = output.find("bias")) {
     // One row of values, which runs down the output's rows or along its columns.
-    isBiasByRow_ = decoder.flag();
-    bias_.emplace(decoder.matrix().expect(batch, 1, isBiasByRow_ ? rows : columns), sum, decoder.kernels);
+    isBiasByRow_ = (*bias)["along"].is("rows");
+    bias_.emplace(decoder.matrix((*bias)["values"]).expect(batch, 1, isBiasByRow_ ? rows : columns), sum,
+                  decoder.kernels);
     biasBuffer_ = decoder.scratch.reserve(1, isBiasByRow_ ? maxRows : maxColumns, widthOf(sum));
   }
-  if (decoder.flag()) {
-    addend_.emplace(decoder.matrix().expect(batch, rows, columns), sum, decoder.kernels);
+  if (const auto addend = output.find("addend")) {
+    addend_.emplace(decoder.matrix(*addend).expect(batch, rows, columns), sum, decoder.kernels);
     if (!addend_->isInPlace()) addendBuffer_ = decoder.scratch.reserve(maxRows, maxColumns, widthOf(sum));
   }
-  isIdentity_ = scaling_.alpha == 1 && scaling_.activation == Activation::none && !bias_ && !addend_;
+  isIdentity_ = alpha_.constant == 1 && activation_ == Activation::none && !bias_ && !addend_;
   require(isIdentity_ || finish_, "sums of this dtype have no epilogue");
 }
 
-Plane Output::viewBias(const Arguments& operands, const Block& block, std::byte* scratch) const {
+Plane Output::viewBias(const Arguments& arguments, const Block& block, std::byte* scratch) const {
   if (!bias_) return {};
   const Block wanted{block.batch, {0, 1}, isBiasByRow_ ? block.rows : block.columns};
-  const Plane values{bias_->view(operands, wanted, biasBuffer_.in(scratch)).data, 0, 1};
+  const Plane values{bias_->view(arguments, wanted, biasBuffer_.in(scratch)).data, 0, 1};
   return isBiasByRow_ ? values.transposed() : values;
 }
 
-void Output::write(const Arguments& operands, const Block& block, Plane sums, std::byte* scratch) const {
-  const Plane target = hasRows_ ? matrix_.plane(operands, block.batch, block.rows.begin, block.columns.begin) : sums;
+void Output::write(const Arguments& arguments, const Block& block, Plane sums, std::byte* scratch) const {
+  const Plane target = hasRows_ ? matrix_.plane(arguments, block.batch, block.rows.begin, block.columns.begin) : sums;
   if (!isIdentity_) {
-    const Plane addend = addend_ ? addend_->view(operands, block, addendBuffer_.in(scratch)) : Plane{};
-    finish_({sums, viewBias(operands, block, scratch), addend, target, block.rows.size(), block.columns.size()},
-            scaling_);
+    const Plane addend = addend_ ? addend_->view(arguments, block, addendBuffer_.in(scratch)) : Plane{};
+    finish_({sums, viewBias(arguments, block, scratch), addend, target, block.rows.size(), block.columns.size()},
+            {alpha_.in(arguments), beta_.in(arguments), slope_, activation_});
   }
-  if (!hasRows_ || (isIdentity_ && target.data != sums.data)) scatter_.copy(operands, block, sums);
+  if (!hasRows_ || (isIdentity_ && target.data != sums.data)) scatter_.copy(arguments, block, sums);
 }
 
 }  // namespace warpweft

@@ -1,7 +1,5 @@
-// Lays a block of b out as the broadcast kernels read it: micro-panels of nr columns, one after the other, each k by k.
-//
-//   panel 0: b[0][0 .. nr)  b[1][0 .. nr)  ...      An element is `kr` consecutive k of one column.
-//   panel 1: b[0][nr .. 2nr)  ...                   What lies past the block's edge is never used, and not written.
+// Lays a block of b out as the broadcast kernels read it: micro-panels of nr columns, one after the other. Each goes k
+// by k, unless the kernel has a packing of its own. What lies past the block's edge is never used.
 #pragma once
 
 #include "../core/job.h"
@@ -20,28 +18,27 @@ class Packer {
   const Matrix& lines() const { return source_.matrix(); }
   Block linesOf(const Block& block) const { return isByColumns_ ? block.transposed() : block; }
 
-  void pack(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void pack(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
 
  private:
-  void packByRows(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
-  void packByColumns(const Arguments& operands, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void packByRows(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
+  void packByColumns(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
 
   const Microkernel& kernel_;
   Index width_;
   bool isByColumns_;  // whether k is the direction in which b is contiguous
   Gather source_;     // transposed, if so
-  Move moveGroups_;
-  Interleave interleave_;
+  const KernelSet& moves_;
   ScratchLayout::Region buffer_;
 };
 
 // A whole b, packed ahead of time: each matrix of the batch kc rows at a time, each as above.
 // So any kc × nc block is contiguous.
 struct PackedLayout {
-  PackedLayout(Decoder& decoder, const Microkernel& kernel, Index batch, Index depth, Index columns, Index kc);
+  PackedLayout(const Matrix& panels, const Microkernel& kernel, Index batch, Index depth, Index columns, Index kc);
 
   // Of a block that starts at multiples of kc and nr.
-  std::byte* find(const Arguments& operands, Index batchIndex, Range ks, Index column) const;
+  std::byte* find(const Arguments& arguments, Index batchIndex, Range ks, Index column) const;
 
   const Microkernel& kernel;
   Matrix matrices;  // one row per matrix

@@ -23,23 +23,23 @@ class Unpacked : public Rhs {
  public:
   Unpacked(Decoder& decoder, const Matrix& b, const Limits& limits)
       : kernel_(limits.kernel), lines_(isDot() ? b.transposed() : b, kernel_.rhs, decoder.kernels) {
-    require(kernel_.kr == 1, "the kernel reads only panels");
+    require(!kernel_.packRhs, "the kernel reads only panels");
     if (lines_.isInPlace()) return;
     buffer_ = decoder.scratch.reserve(isDot() ? limits.columns : limits.depth, isDot() ? limits.depth : limits.columns,
                                       widthOf(kernel_.rhs));
   }
 
-  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
-    const Plane lines = lines_.view(operands, isDot() ? block.transposed() : block, buffer_.in(scratch));
+  void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
+    const Plane lines = lines_.view(arguments, isDot() ? block.transposed() : block, buffer_.in(scratch));
     call.b = lines.data;
     call.bPitch = lines.rowStride * widthOf(kernel_.rhs);
     call.bPanel = kernel_.nr * widthOf(kernel_.rhs);
   }
 
-  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
+  Ahead ahead(const Arguments& arguments, const Block& block, const Work& work) const override {
     // With one call, the loads keep the memory busy by themselves.
     if (!lines_.isInPlace() || work.rows == work.mr) return {};
-    const Plane lines = lines_.view(operands, isDot() ? block.transposed() : block, {});
+    const Plane lines = lines_.view(arguments, isDot() ? block.transposed() : block, {});
     const Index width = widthOf(kernel_.rhs), pitch = lines.rowStride * width;
     // Each call fetches its share of every line.
     const auto share = [&](Index bytes) { return ceilDiv(bytes * work.mr, work.rows); };
@@ -68,16 +68,16 @@ class Packed : public Rhs {
         packer_(decoder, b, kernel_, kernel_.rhs, limits.depth, limits.columns),
         panels_(reservePanels(decoder, limits)) {}
 
-  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
-    packer_.pack(operands, block, scratch + panels_, scratch);
+  void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
+    packer_.pack(arguments, block, scratch + panels_, scratch);
     presentPanels(kernel_, scratch + panels_, block.rows.size(), call);
   }
 
-  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
+  Ahead ahead(const Arguments& arguments, const Block& block, const Work& work) const override {
     const Matrix& lines = packer_.lines();
     if (!lines.isStrided || lines.columns.axis[0].stride != 1) return {};
     const Block next = packer_.linesOf(block);
-    const Plane first = lines.plane(operands, next.batch, next.rows.begin, next.columns.begin);
+    const Plane first = lines.plane(arguments, next.batch, next.rows.begin, next.columns.begin);
     return work.spreadLines(addressOf(first.data), next.rows.size(), next.columns.size() * lines.width,
                             first.rowStride * lines.width);
   }
@@ -91,22 +91,23 @@ class Packed : public Rhs {
 // Panels from a PackJob. If they are narrower than the kernel reads, each block is widened first.
 class Prepacked : public Rhs {
  public:
-  Prepacked(Decoder& decoder, const Matrix& b, const Limits& limits)
-      : layout_(decoder, limits.kernel, b.batch.size, b.rows.size, b.columns.size, limits.depth) {
+  Prepacked(Decoder& decoder, Field source, const Matrix& b, const Limits& limits)
+      : layout_(decoder.matrix(source["panels"]), limits.kernel, b.batch.size, b.rows.size, b.columns.size,
+                limits.depth) {
     require(limits.columns % limits.kernel.nr == 0, "a block must be whole panels");
     if (keepsBits(layout_.matrices.dtype, limits.kernel.rhs)) return;
     widen_ = decoder.kernels.move(layout_.matrices.dtype, limits.kernel.rhs);
     widened_ = reservePanels(decoder, limits);
   }
 
-  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
-    std::byte* panels = layout_.find(operands, block.batch, block.rows, block.columns.begin);
+  void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
+    std::byte* panels = layout_.find(arguments, block.batch, block.rows, block.columns.begin);
     if (widen_) widen_({panels, 0}, {scratch + widened_, 0}, 1, elementsOf(block));
     presentPanels(layout_.kernel, widen_ ? scratch + widened_ : panels, block.rows.size(), call);
   }
 
-  Ahead ahead(const Arguments& operands, const Block& block, const Work& work) const override {
-    const std::byte* panels = layout_.find(operands, block.batch, block.rows, block.columns.begin);
+  Ahead ahead(const Arguments& arguments, const Block& block, const Work& work) const override {
+    const std::byte* panels = layout_.find(arguments, block.batch, block.rows, block.columns.begin);
     return work.spread(addressOf(panels), elementsOf(block) * layout_.matrices.width);
   }
 
@@ -123,11 +124,12 @@ class Prepacked : public Rhs {
 // Row k of b is a shifted line of a staged image, so each cell is copied once, however many taps read it.
 class Shifted : public Rhs {
  public:
-  Shifted(Decoder& decoder, const Matrix& b, const Limits& limits)
-      : staging_(decoder, limits.kernel.rhs),
-        rowPixels_(decoder.integer(1)),
-        gap_(decoder.integer(0, 1 << 24)),
-        width_(widthOf(limits.kernel.rhs)) {
+  Shifted(Decoder& decoder, Field source, const Matrix& b, const Limits& limits)
+      : staging_(decoder, source["staging"], limits.kernel.rhs), width_(widthOf(limits.kernel.rhs)) {
+    if (const auto gaps = source.find("gaps")) {
+      rowPixels_ = (*gaps)["pixels"].integer(1);
+      gap_ = (*gaps)["cells"].integer(0, 1 << 24);
+    }
     const Index taps = staging_.tapCount();
     const Matrix& image = staging_.image.matrix();
     require(limits.depth % taps == 0 && b.rows.size % taps == 0, "a block must be whole channels");
@@ -143,10 +145,10 @@ class Shifted : public Rhs {
     }
   }
 
-  void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const override {
+  void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
     const auto lineOf = [&](Index k) { return k / staging_.tapCount() * staging_.lines; };
     const Block cells{block.batch, {lineOf(block.rows.begin), lineOf(block.rows.end)}, cellsOf(block.columns)};
-    staging_.image.copy(operands, cells, buffer_.in(scratch));
+    staging_.image.copy(arguments, cells, buffer_.in(scratch));
     call.b = buffer_.in(scratch).data;
     call.bOffsets = offsets_.data();
   }
@@ -163,23 +165,24 @@ class Shifted : public Rhs {
   }
 
   Staging staging_;
-  Index rowPixels_, gap_, width_;
+  Index rowPixels_ = 1, gap_ = 0, width_;
   ScratchLayout::Region buffer_;
   std::vector<std::int32_t> offsets_;
 };
 
 }  // namespace
 
-std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, RhsSource source, const Matrix& b, const Microkernel& kernel,
+std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, Field source, const Matrix& b, const Microkernel& kernel,
                                  Index maxDepth, Index maxColumns) {
   const Limits limits{kernel, maxDepth, maxColumns};
   require(kernel.form != Form::stencil, "the kernel does not multiply matrices");
-  require((source == RhsSource::shifted) == (kernel.form == Form::shifted), "the kernel does not read b in this form");
-  if (source == RhsSource::shifted) return std::make_unique<Shifted>(decoder, b, limits);
-  if (source == RhsSource::unpacked) return std::make_unique<Unpacked>(decoder, b, limits);
-  require(kernel.form == Form::broadcast, "the kernel does not read panels");
-  if (source == RhsSource::packed) return std::make_unique<Packed>(decoder, b, limits);
-  return std::make_unique<Prepacked>(decoder, b, limits);
+  const Field kind = source["kind"];
+  require(kind.is("shifted") == (kernel.form == Form::shifted), "the kernel does not read b in this form");
+  if (kind.is("shifted")) return std::make_unique<Shifted>(decoder, source, b, limits);
+  if (kind.is("unpacked")) return std::make_unique<Unpacked>(decoder, b, limits);
+  require(kernel.form == Form::broadcast, "the kernel does not read micro-panels");
+  if (kind.is("packed")) return std::make_unique<Packed>(decoder, b, limits);
+  return std::make_unique<Prepacked>(decoder, source, b, limits);
 }
 
 }  // namespace warpweft

@@ -6,8 +6,6 @@
 
 namespace warpweft {
 
-enum class RhsSource { unpacked, packed, prepacked, shifted };
-
 // The kernel calls that one block of b takes: so many rows, mr at a time, each so many micro-panels of so many steps.
 struct Work {
   Index rows, mr, panels, depth;
@@ -28,12 +26,12 @@ struct Work {
 class Rhs {
  public:
   // `b` is k × n, and blocks are at most `maxDepth` × `maxColumns`. They start at multiples of those.
-  static std::unique_ptr<Rhs> decode(Decoder& decoder, RhsSource source, const Matrix& b, const Microkernel& kernel,
+  static std::unique_ptr<Rhs> decode(Decoder& decoder, Field source, const Matrix& b, const Microkernel& kernel,
                                      Index maxDepth, Index maxColumns);
   virtual ~Rhs() = default;
 
   // Makes the block ready, and sets the fields of `call` that describe b.
-  virtual void present(const Arguments& operands, const Block& block, std::byte* scratch, Call& call) const = 0;
+  virtual void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const = 0;
 
   // The kernel takes the columns of a block so many at a time, and each such run of b starts `bytes` after the last.
   struct Segments {

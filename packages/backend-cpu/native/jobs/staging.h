@@ -12,14 +12,13 @@ struct Staging {
     Index line, shift;
   };
 
-  Staging(Decoder& decoder, DType as)
-      : image(decoder.matrix(), as, decoder.kernels),
-        lines(decoder.blockSize()),
-        taps(static_cast<std::size_t>(decoder.blockSize())) {
-    for (Tap& tap : taps) {
-      tap = {decoder.integer(0, lines - 1), decoder.integer(0, Index{1} << 24)};
-      halo = std::max(halo, tap.shift);
+  Staging(Decoder& decoder, Field staging, DType as)
+      : image(decoder.matrix(staging["image"]), as, decoder.kernels), lines(staging["lines"].blockSize()) {
+    for (Field tap : staging["taps"]) {
+      taps.push_back({tap["line"].integer(0, lines - 1), tap["shift"].integer(0, Index{1} << 24)});
+      halo = std::max(halo, taps.back().shift);
     }
+    require(!taps.empty(), "a staged image has no taps");
   }
 
   Index tapCount() const { return static_cast<Index>(taps.size()); }

@@ -7,13 +7,13 @@ namespace {
 
 class StencilJob : public Job {
  public:
-  explicit StencilJob(Decoder& decoder)
-      : grid_(decoder),
-        kernel_(decoder.productKernel()),
-        dilation_(decoder.blockSize()),
-        filter_(decoder.matrix(), kernel_.lhs, decoder.kernels),
-        image_(decoder.matrix(), kernel_.rhs, decoder.kernels),
-        output_(decoder, kernel_.sum, grid_.blockRows, grid_.blockColumns),
+  StencilJob(Decoder& decoder, Field job)
+      : grid_(job["grid"]),
+        kernel_(decoder.microkernel(job["kernel"])),
+        dilation_(job["dilation"].blockSize()),
+        filter_(decoder.matrix(job["filter"]), kernel_.lhs, decoder.kernels),
+        image_(decoder.matrix(job["image"]), kernel_.rhs, decoder.kernels),
+        output_(decoder, job["output"], kernel_.sum, grid_.blockRows, grid_.blockColumns),
         width_(widthOf(kernel_.sum)),
         tapRows_(filter_.matrix().rows.size),
         tapColumns_(filter_.matrix().columns.size) {
@@ -29,7 +29,7 @@ class StencilJob : public Job {
     if (!output_.canHoldSums()) sums_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, width_);
   }
 
-  void run(const Arguments& operands, const Workers& workers) const override {
+  void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       // A task's blocks are the same part of each plane, so the padding of the first serves them all.
       Absent padding = Absent::zeroed;
@@ -37,17 +37,17 @@ class StencilJob : public Job {
         const Block under{block.batch,
                           {block.rows.begin, block.rows.end + tapRows_ - 1},
                           {block.columns.begin, block.columns.end + haloColumns_}};
-        image_.copy(operands, under, cells_.in(scratch), padding);
+        image_.copy(arguments, under, cells_.in(scratch), padding);
         padding = Absent::skipped;
-        convolve(operands, block, scratch);
+        convolve(arguments, block, scratch);
       });
     });
   }
 
  private:
-  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
-    const Plane taps = filter_.view(operands, {block.batch, {0, tapRows_}, {0, tapColumns_}}, taps_.in(scratch));
-    const Plane sums = output_.sumsFor(operands, block, sums_.in(scratch));
+  void convolve(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+    const Plane taps = filter_.view(arguments, {block.batch, {0, tapRows_}, {0, tapColumns_}}, taps_.in(scratch));
+    const Plane sums = output_.sumsFor(arguments, block, sums_.in(scratch));
     Call call{};
     call.columns = block.columns.size();
     call.depth = tapColumns_;
@@ -63,7 +63,7 @@ class StencilJob : public Job {
       call.c = sums.at(row, 0, width_).data;
       kernel_.byRows[count - 1](call);
     }
-    output_.write(operands, block, sums, scratch);
+    output_.write(arguments, block, sums, scratch);
   }
 
   Grid grid_;
@@ -75,8 +75,7 @@ class StencilJob : public Job {
   ScratchLayout::Region taps_, cells_, sums_;
 };
 
+const JobKind<StencilJob> kStencil("stencil");
+
 }  // namespace
-
-std::unique_ptr<Job> decodeStencil(Decoder& decoder) { return std::make_unique<StencilJob>(decoder); }
-
 }  // namespace warpweft

@@ -23,6 +23,7 @@ namespace {
 constexpr Index kChannelsAtOnce = 32;
 constexpr Index kTilesAtOnce = 16;
 constexpr Index kMaxTileSide = 4;
+constexpr Name kTiles[KernelSet::kWinogradTiles] = {"4x4", "2x2", "1x4"};
 
 // Of the patches or the pixels of tiles side by side.
 struct Peaks {
@@ -49,19 +50,20 @@ struct Peaks {
 
 // What both jobs know.
 struct Variant {
-  explicit Variant(Decoder& decoder)
-      : transforms(decoder.kernels.winograd[decoder.below(KernelSet::kWinogradVariants)]),
-        kernel(decoder.productKernel()),
-        groups(decoder.integer(1)),
-        channels(decoder.blockSize()),
-        features(decoder.blockSize()),
-        chunk(decoder.blockSize()),
+  Variant(Decoder& decoder, Field variant)
+      : kernel(decoder.microkernel(variant["kernel"])),
+        transforms(decoder.kernels.winograd[kernel.sum == DType::float64][variant["tile"].choice(kTiles)]),
+        groups(variant["groups"].integer(1)),
+        channels(variant["channels"].blockSize()),
+        features(variant["features"].blockSize()),
+        chunk(variant["chunk"].blockSize()),
         width(widthOf(transforms.dtype)),
         tapRows(transforms.tileHeight == 1 ? 1 : 3),
         pointRows(transforms.tileHeight + tapRows - 1),
         pointColumns(transforms.tileWidth + 2),
         points(pointRows * pointColumns),
-        weights(decoder.matrix().expect(groups, 1, points * channels * roundUp(features, kernel.nr))) {
+        weights(decoder.matrix(variant["transformed"])
+                    .expect(groups, 1, points * channels * roundUp(features, kernel.nr))) {
     const bool fits =
         kernel.form == Form::broadcast && kernel.lhs == transforms.dtype && kernel.rhs == transforms.dtype;
     require(fits && weights.hasRowsOf(transforms.dtype), "the kernel does not suit the transforms");
@@ -74,14 +76,14 @@ struct Variant {
   }
 
   // The panel of U that starts at `feature`.
-  std::byte* find(const Arguments& operands, Index group, Index point, Index feature) const {
+  std::byte* find(const Arguments& arguments, Index group, Index point, Index feature) const {
     const Index offset =
         (feature - feature % chunk) * points * channels + point * pointStride(feature) + feature % chunk * channels;
-    return weights.plane(operands, group, 0, offset).data;
+    return weights.plane(arguments, group, 0, offset).data;
   }
 
-  const WinogradKernel& transforms;
   const Microkernel& kernel;
+  const WinogradKernel& transforms;
   Index groups, channels, features;
   Index chunk;  // how many features are multiplied at once
   Index width, tapRows, pointRows, pointColumns, points;
@@ -90,29 +92,29 @@ struct Variant {
 
 class WeightsJob : public Job {
  public:
-  explicit WeightsJob(Decoder& decoder)
-      : variant_(decoder),
+  WeightsJob(Decoder& decoder, Field job)
+      : variant_(decoder, job["variant"]),
         taps_(variant_.tapRows * 3),
-        source_(decoder.matrix().expect(variant_.groups, variant_.channels * taps_, variant_.features),
+        source_(decoder.matrix(job["weights"]).expect(variant_.groups, variant_.channels * taps_, variant_.features),
                 variant_.transforms.dtype, decoder.kernels),
         buffer_(decoder.scratch.reserve(kChannelsAtOnce * taps_, variant_.kernel.nr, variant_.width)) {}
 
-  void run(const Arguments& operands, const Workers& workers) const override {
+  void run(const Arguments& arguments, const Workers& workers) const override {
     const Index nr = variant_.kernel.nr, panels = ceilDiv(variant_.features, nr);
     workers.run(variant_.groups * panels, [&](Index task, std::byte* scratch) {
-      transformPanel(operands, task / panels, Range{0, variant_.features}.chunk(task % panels * nr, nr),
+      transformPanel(arguments, task / panels, Range{0, variant_.features}.chunk(task % panels * nr, nr),
                      buffer_.in(scratch));
     });
   }
 
  private:
-  void transformPanel(const Arguments& operands, Index group, Range features, Plane buffer) const {
+  void transformPanel(const Arguments& arguments, Index group, Range features, Plane buffer) const {
     const Variant& v = variant_;
-    const Plane panel{v.find(operands, group, 0, features.begin), v.kernel.nr};
+    const Plane panel{v.find(arguments, group, 0, features.begin), v.kernel.nr};
     const Index pointStride = v.pointStride(features.begin);
     for (Index first = 0; first < v.channels; first += kChannelsAtOnce) {
       const Range channels = Range{0, v.channels}.chunk(first, kChannelsAtOnce);
-      source_.copy(operands, {group, {channels.begin * taps_, channels.end * taps_}, features}, buffer);
+      source_.copy(arguments, {group, {channels.begin * taps_, channels.end * taps_}, features}, buffer);
       for (Index channel = channels.begin; channel < channels.end; ++channel) {
         const Cells taps{buffer.at((channel - first) * taps_, 0, v.width).data, 3 * buffer.rowStride, buffer.rowStride};
         v.transforms.weight(taps, {panel.at(channel, 0, v.width).data, v.pointColumns * pointStride, pointStride},
@@ -129,23 +131,23 @@ class WeightsJob : public Job {
 
 class WinogradJob : public Job {
  public:
-  explicit WinogradJob(Decoder& decoder)
-      : variant_(decoder),
-        grid_(decoder),
-        height_(decoder.integer(1)),
-        width_(decoder.integer(1)),
+  WinogradJob(Decoder& decoder, Field job)
+      : variant_(decoder, job["variant"]),
+        grid_(job["grid"]),
+        height_(job["height"].integer(1)),
+        width_(job["width"].integer(1)),
         tilesDown_(ceilDiv(height_, tileHeight())),
         tilesAcross_(ceilDiv(width_, tileWidth())),
         images_(grid_.rows / checkedProduct(tilesDown_, tilesAcross_)),
         paddedHeight_(tilesDown_ * tileHeight() + variant_.tapRows - 1),
         paddedWidth_(tilesAcross_ * tileWidth() + 2),
-        image_(decoder.matrix().expect(variant_.groups,
-                                       checkedProduct(images_, checkedProduct(paddedHeight_, paddedWidth_)),
-                                       variant_.channels),
+        image_(decoder.matrix(job["image"])
+                   .expect(variant_.groups, checkedProduct(images_, checkedProduct(paddedHeight_, paddedWidth_)),
+                           variant_.channels),
                variant_.transforms.dtype, decoder.kernels),
-        output_(decoder, variant_.transforms.dtype, kTilesAtOnce * tileWidth(), variant_.chunk),
-        direct_(decoder),
-        maxOctaves_(decoder.below(256)) {
+        output_(decoder, job["output"], variant_.transforms.dtype, kTilesAtOnce * tileWidth(), variant_.chunk),
+        direct_(decoder, job["direct"]),
+        maxOctaves_(job["maxOctaves"].below(256)) {
     const Variant& v = variant_;
     const Index pixels = images_ * height_ * width_;
     output_.matrix().expect(v.groups, pixels, v.features);
@@ -165,9 +167,9 @@ class WinogradJob : public Job {
     unevenInputs_ = decoder.scratch.reserveBytes(grid_.blockRows);
   }
 
-  void run(const Arguments& operands, const Workers& workers) const override {
+  void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
-      grid_.forEachBlock(task, [&](const Block& block) { convolve(operands, block, scratch); });
+      grid_.forEachBlock(task, [&](const Block& block) { convolve(arguments, block, scratch); });
     });
   }
 
@@ -181,16 +183,16 @@ class WinogradJob : public Job {
   Index tileWidth() const { return variant_.transforms.tileWidth; }
   Index innerPoint() const { return tileHeight() == 1 ? 1 : variant_.pointColumns + 1; }
 
-  void convolve(const Arguments& operands, const Block& block, std::byte* scratch) const {
-    forEachTileRow(block, [&](const TileRow& tileRow) { transformInput(operands, tileRow, scratch); });
+  void convolve(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+    forEachTileRow(block, [&](const TileRow& tileRow) { transformInput(arguments, tileRow, scratch); });
     for (Index first = block.columns.begin; first < block.columns.end; first += variant_.chunk) {
       const Range features = block.columns.chunk(first, variant_.chunk);
-      multiply(operands, block.batch, block.rows.size(), features, scratch);
+      multiply(arguments, block.batch, block.rows.size(), features, scratch);
       Block direct{block.batch, {0, 0}, features};
       forEachTileRow(block, [&](const TileRow& tileRow) {
-        write(operands, tileRow, transformOutput(tileRow, features.size(), scratch), direct, scratch);
+        write(arguments, tileRow, transformOutput(tileRow, features.size(), scratch), direct, scratch);
       });
-      direct_.compute(operands, direct, scratch);
+      direct_.compute(arguments, direct, scratch);
     }
   }
 
@@ -209,7 +211,7 @@ class WinogradJob : public Job {
     return {plane.at(slot, channel, variant_.width).data, variant_.pointColumns * pointStride, pointStride};
   }
 
-  void transformInput(const Arguments& operands, const TileRow& tileRow, std::byte* scratch) const {
+  void transformInput(const Arguments& arguments, const TileRow& tileRow, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane cells = cells_.in(scratch);
     const Index length = tileRow.count * tileWidth() + 2, patchRows = ceilDiv(v.pointRows, 2);
@@ -220,7 +222,7 @@ class WinogradJob : public Job {
       const Index rowsAtOnce = length == paddedWidth_ ? v.pointRows : 1;
       for (Index row = 0; row < v.pointRows; row += rowsAtOnce) {
         const Index start = corner + row * paddedWidth_;
-        image_.copy(operands, {tileRow.group, {start, start + rowsAtOnce * length}, channels},
+        image_.copy(arguments, {tileRow.group, {start, start + rowsAtOnce * length}, channels},
                     cells.at(row * length, 0, v.width));
       }
       for (Index tile = 0; tile < tileRow.count; ++tile) {
@@ -238,7 +240,7 @@ class WinogradJob : public Job {
     }
   }
 
-  void multiply(const Arguments& operands, Index group, Index tiles, Range features, std::byte* scratch) const {
+  void multiply(const Arguments& arguments, Index group, Index tiles, Range features, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane inputs = inputs_.in(scratch), products = products_.in(scratch);
     Call call{};
@@ -253,15 +255,15 @@ class WinogradJob : public Job {
     call.ahead = work.spread(0, pointBytes);
     for (Index point = 0; point < v.points; ++point) {
       call.a = inputs.at(point * pointTiles_, 0, v.width).data;
-      call.b = v.find(operands, group, point, features.begin);
+      call.b = v.find(arguments, group, point, features.begin);
       call.c = products.at(point * pointTiles_, 0, v.width).data;
       call.ahead.address = addressOf(call.b, pointBytes);
       multiplyRows(v.kernel, v.kernel.mr, call, tiles);
     }
   }
 
-  // Gives the columns of the tile row from its first uneven tile to its last.
-  Range transformOutput(const TileRow& tileRow, Index features, std::byte* scratch) const {
+  // Gives a bit for each tile that is uneven.
+  unsigned transformOutput(const TileRow& tileRow, Index features, std::byte* scratch) const {
     const Variant& v = variant_;
     const Plane pixels = pixels_.in(scratch);
     const Index length = tileRow.count * tileWidth(), kept = std::min(length, width_ - tileRow.column);
@@ -277,32 +279,37 @@ class WinogradJob : public Job {
     std::uint32_t mixed[kTilesAtOnce] = {};
     const Plane products = products_.in(scratch).at(innerPoint() * pointTiles_ + tileRow.slot, 0, v.width);
     v.transforms.measureOutput({products.data, 0, products.rowStride}, tileRow.count, features, mixed);
-    Range uneven{kept, kept};
+    unsigned uneven = 0;
     for (Index tile = 0; tile < tileRow.count; ++tile) {
       const Range columns = Range{0, kept}.chunk(tile * tileWidth(), tileWidth());
       const bool hasEvenInput = scratch[unevenInputs_ + tileRow.slot + tile] == std::byte{0};
       if (hasEvenInput && peaks.areEven(columns, mixed[tile], false, v.transforms.dtype, maxOctaves_)) continue;
-      uneven = {std::min(uneven.begin, columns.begin), columns.end};
+      uneven |= 1u << tile;
     }
     return uneven;
   }
 
-  // The pixels in the `uneven` columns join `direct`, which is computed once it can grow no longer.
-  void write(const Arguments& operands, const TileRow& tileRow, Range uneven, Block& direct, std::byte* scratch) const {
+  // The pixels of the uneven tiles join `direct`, which is computed once it can grow no longer.
+  void write(const Arguments& arguments, const TileRow& tileRow, unsigned uneven, Block& direct,
+             std::byte* scratch) const {
     const Index length = tileRow.count * tileWidth(), kept = std::min(length, width_ - tileRow.column);
     for (Index row = 0; row < std::min(tileHeight(), height_ - tileRow.row); ++row) {
       const Index start = (tileRow.image * height_ + tileRow.row + row) * width_ + tileRow.column;
-      for (const Range even : {Range{0, uneven.begin}, Range{uneven.end, kept}}) {
-        if (even.empty()) continue;
-        const Plane sums = pixels_.in(scratch).at(row * length + even.begin, 0, variant_.width);
-        output_.write(operands, {tileRow.group, {start + even.begin, start + even.end}, direct.columns}, sums, scratch);
+      for (Index tile = 0, end; tile < tileRow.count; tile = end) {
+        const unsigned isUneven = uneven >> tile & 1;
+        end = uneven == 0 ? tileRow.count : tile + 1;
+        while (end < tileRow.count && (uneven >> end & 1) == isUneven) ++end;
+        const Range pixels{start + tile * tileWidth(), start + std::min(end * tileWidth(), kept)};
+        if (!isUneven) {
+          const Plane sums = pixels_.in(scratch).at(row * length + tile * tileWidth(), 0, variant_.width);
+          output_.write(arguments, {tileRow.group, pixels, direct.columns}, sums, scratch);
+        } else if (direct.rows.end == pixels.begin) {
+          direct.rows.end = pixels.end;
+        } else {
+          direct_.compute(arguments, direct, scratch);
+          direct.rows = pixels;
+        }
       }
-      if (uneven.empty()) continue;
-      if (direct.rows.end != start + uneven.begin) {
-        direct_.compute(operands, direct, scratch);
-        direct.rows.begin = start + uneven.begin;
-      }
-      direct.rows.end = start + uneven.end;
     }
   }
 
@@ -319,9 +326,8 @@ class WinogradJob : public Job {
   Index unevenInputs_;  // a flag for each tile of a block
 };
 
+const JobKind<WeightsJob> kWinogradWeights("winogradWeights");
+const JobKind<WinogradJob> kWinograd("winograd");
+
 }  // namespace
-
-std::unique_ptr<Job> decodeWinogradWeights(Decoder& decoder) { return std::make_unique<WeightsJob>(decoder); }
-std::unique_ptr<Job> decodeWinograd(Decoder& decoder) { return std::make_unique<WinogradJob>(decoder); }
-
 }  // namespace warpweft

@@ -17,7 +17,8 @@ struct Plain {
   static constexpr int kParts = 1;  // lanes per element
   static constexpr int kKr = 1;     // elements per lane
   static constexpr bool kExact = true;
-  static constexpr bool kFlipsLhs = false;
+  static constexpr std::uint32_t kLhsZero = 0;  // what a lane of zeros is, once packed
+  static constexpr PackLhs kPackLhs = nullptr;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) { return S::madd(a, b, sum); }
 };
@@ -54,7 +55,15 @@ template <class Byte, class Dot>
 struct VnniQuads : Plain<std::uint32_t> {
   using Operand = Byte;
   static constexpr int kKr = 4;
-  static constexpr bool kFlipsLhs = true;
+  static constexpr std::uint32_t kLhsZero = 0x80808080;
+
+  static void flip(Plane a, Index rows, Index depth) {
+    for (Index i = 0; i < rows; ++i) {
+      std::uint8_t* row = rowOf<std::uint8_t>(a, i);
+      for (Index k = 0; k < depth; ++k) row[k] ^= 0x80;
+    }
+  }
+  static constexpr PackLhs kPackLhs = &flip;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) {
     return std::is_signed_v<Byte> ? Dot::add(sum, a, b) : Dot::add(sum, b, a);
@@ -63,7 +72,7 @@ struct VnniQuads : Plain<std::uint32_t> {
 
 // The record of a kernel that reads b as `Rhs`, with one function for each count of rows from 1 on.
 template <class Arithmetic, class Rhs, class... Function>
-Microkernel productKernel(const char* arithmetic, const char* isa, Form form, int nr, Function... byRows) {
+Microkernel microkernel(const char* arithmetic, const char* isa, Form form, int nr, Function... byRows) {
   constexpr DType kOperand = kDTypeOf<typename Arithmetic::Operand>;
   Microkernel kernel{};
   kernel.arithmetic = arithmetic;
@@ -75,7 +84,9 @@ Microkernel productKernel(const char* arithmetic, const char* isa, Form form, in
   kernel.nr = nr;
   kernel.kr = Arithmetic::kKr;
   kernel.exact = Arithmetic::kExact;
-  kernel.flipsLhs = Arithmetic::kFlipsLhs;
+  // Two multipliers of 32 bytes each, and a complex term is two vectors' worth.
+  kernel.cyclesPerTerm = sizeof(typename Arithmetic::Sum) * Arithmetic::kParts / (64.0 * Arithmetic::kKr);
+  kernel.packLhs = Arithmetic::kPackLhs;
   ((kernel.byRows[kernel.mr++] = byRows), ...);
   return kernel;
 }

@@ -8,7 +8,29 @@
 namespace warpweft {
 namespace {
 
-// `kPanelVectors` vectors make a panel of b, and `kMaxRows` rows of that many fill the registers.
+// A PackRhs that puts kKr consecutive k of a column side by side.
+template <int kKr, int kNr>
+void packGroups(Plane b, std::byte* panel, Index depth, Index columns, Index width, const KernelSet& moves) {
+  const Index groups = ceilDiv(depth, kKr);
+  if (b.columnStride != 1) {
+    return moves.movesOfWidth[width * kKr]({b.data, 1, b.columnStride / kKr}, {panel, kNr}, groups, columns);
+  }
+  const auto interleave = [&](auto* target) {
+    for (Index group = 0; group < groups; ++group, target += kNr * kKr) {
+      const auto* source = rowOf<std::remove_pointer_t<decltype(target)>>(b, group * kKr);
+      WW_INDEPENDENT
+      for (Index j = 0; j < columns; ++j) {
+        for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * b.rowStride + j];
+      }
+    }
+  };
+  if constexpr (kKr == 2) {
+    if (width == 2) return interleave(reinterpret_cast<std::uint16_t*>(panel));
+  }
+  interleave(reinterpret_cast<std::uint8_t*>(panel));
+}
+
+// `kPanelVectors` vectors make a micro-panel of b, and `kMaxRows` rows of that many fill the registers.
 template <class Arithmetic, class Rhs, Form kForm, int kMaxRows, int kPanelVectors>
 struct BroadcastKernel {
   using Lane = typename Arithmetic::Lane;
@@ -18,6 +40,8 @@ struct BroadcastKernel {
   // Two k at a time take fewer instructions, which counts on an x86 core that runs another thread too. With more of
   // them, with other arithmetic or on Arm, GCC spills sums.
   static constexpr bool kTakesPairs = std::is_floating_point_v<typename Arithmetic::Sum> && sizeof(Vec) >= 32;
+  // Where packing offsets a, one more row sums what that adds.
+  static constexpr bool kOffsetsLhs = Arithmetic::kLhsZero != 0;
 
   // Where a tile starts.
   struct Cursor {
@@ -28,7 +52,7 @@ struct BroadcastKernel {
 
   template <int kRows, int kVectors, bool kRagged>
   struct Tile {
-    static constexpr int kSumRows = kRows + (Arithmetic::kFlipsLhs ? 1 : 0);
+    static constexpr int kSumRows = kRows + (kOffsetsLhs ? 1 : 0);
     static constexpr int kPanels = (kVectors + kPanelVectors - 1) / kPanelVectors;
 
     Vec sums[kSumRows][kVectors];
@@ -65,8 +89,7 @@ struct BroadcastKernel {
       for (int part = 0;; ++part) {
         WW_UNROLL(9)
         for (int i = 0; i < kSumRows; ++i) {
-          Lane element{};
-          if constexpr (Arithmetic::kFlipsLhs) element = 0x80808080;
+          auto element = static_cast<Lane>(Arithmetic::kLhsZero);
           if (i < kRows) std::memcpy(&element, a[i] + (k * Arithmetic::kParts + part) * sizeof(Lane), sizeof(Lane));
           const Vec factor = S::splat(element);
           WW_UNROLL(12)
@@ -93,7 +116,7 @@ struct BroadcastKernel {
       for (int i = 0; i < kRows; ++i, c += pitch) {
         WW_UNROLL(12)
         for (int v = 0; v < kVectors; ++v) {
-          if constexpr (Arithmetic::kFlipsLhs) sums[i][v] = S::sub(sums[i][v], sums[kRows][v]);
+          if constexpr (kOffsetsLhs) sums[i][v] = S::sub(sums[i][v], sums[kRows][v]);
           if (kRagged && v == kVectors - 1 && lastLanes < S::kLanes) {
             storeFirst<S>(c + v * S::kLanes, sums[i][v], lastLanes);
           } else {
@@ -183,8 +206,10 @@ struct BroadcastKernel {
 
   template <int... kRowsLessOne>
   static Microkernel describe(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
-    return productKernel<Arithmetic, Rhs>(arithmetic, isa, kForm, kPanelLanes / Arithmetic::kParts,
-                                          &multiply<kRowsLessOne + 1>...);
+    constexpr int kNr = kPanelLanes / Arithmetic::kParts;
+    Microkernel kernel = microkernel<Arithmetic, Rhs>(arithmetic, isa, kForm, kNr, &multiply<kRowsLessOne + 1>...);
+    if constexpr (Arithmetic::kKr > 1) kernel.packRhs = &packGroups<Arithmetic::kKr, kNr>;
+    return kernel;
   }
 };
 

@@ -92,9 +92,9 @@ struct DotKernel {
 template <class Arithmetic, class Rhs = typename Arithmetic::Lane>
 Microkernel dotKernel(const char* arithmetic, const char* isa) {
   using Kernel = DotKernel<Arithmetic, Rhs>;
-  return productKernel<Arithmetic, Rhs>(arithmetic, isa, Form::dot, 24, &Kernel::template multiply<1, 6>,
-                                        &Kernel::template multiply<2, 4>, &Kernel::template multiply<3, 3>,
-                                        &Kernel::template multiply<4, 3>);
+  return microkernel<Arithmetic, Rhs>(arithmetic, isa, Form::dot, 24, &Kernel::template multiply<1, 6>,
+                                      &Kernel::template multiply<2, 4>, &Kernel::template multiply<3, 3>,
+                                      &Kernel::template multiply<4, 3>);
 }
 
 }  // namespace

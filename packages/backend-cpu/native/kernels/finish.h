@@ -10,7 +10,7 @@ namespace {
 template <class Lane, int kParts>
 struct Finisher {
   static WW_INLINE Lane factor(double value) {
-    if constexpr (std::is_integral_v<Lane>) return static_cast<Lane>(static_cast<std::int64_t>(value));
+    if constexpr (std::is_integral_v<Lane>) return static_cast<Lane>(saturate<std::int64_t>(value));
     return static_cast<Lane>(value);
   }
 

@@ -127,18 +127,6 @@ struct Mover {
   }
 };
 
-template <class T, int kKr>
-void interleave(Plane from, Plane to, Index count, Index columns) {
-  for (Index group = 0; group < count; ++group) {
-    const T* source = rowOf<T>(from, group * kKr);
-    T* target = rowOf<T>(to, group);
-    WW_INDEPENDENT
-    for (Index j = 0; j < columns; ++j) {
-      for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * from.rowStride + j];
-    }
-  }
-}
-
 template <class Wide, class... Narrow>
 void addMovesBetween(KernelSet& set) {
   ((set.moves[kIndexOf<Narrow>][kIndexOf<Wide>] = &Mover<Narrow, Wide>::move), ...);
@@ -156,9 +144,6 @@ void addMovesBetween(KernelSet& set) {
   addMovesBetween<std::int16_t, std::int8_t, std::uint8_t, Bool>(set);
   addMovesBetween<std::uint32_t, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, Bool>(set);
   addMovesBetween<std::uint64_t, std::int32_t, std::uint32_t>(set);
-  set.interleaves[1][2] = &interleave<std::uint8_t, 2>;
-  set.interleaves[1][4] = &interleave<std::uint8_t, 4>;
-  set.interleaves[2][2] = &interleave<std::uint16_t, 2>;
 }
 
 }  // namespace

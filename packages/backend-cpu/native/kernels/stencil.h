@@ -48,9 +48,9 @@ struct StencilKernel {
       // The rows join one by one, and leave in the same order.
       if constexpr (kRows > 1) tile.template addLine<0, 0>(call, cells, 0);
       if constexpr (kRows > 2) tile.template addLine<0, 1>(call, cells, 1);
-      for (Index y = kRows - 1; y < broadcast.height; ++y) tile.template addLine<0, kRows - 1>(call, cells, y);
-      if constexpr (kRows > 1) tile.template addLine<1, kRows - 1>(call, cells, broadcast.height);
-      if constexpr (kRows > 2) tile.template addLine<2, 2>(call, cells, broadcast.height + 1);
+      for (Index y = kRows - 1; y < call.height; ++y) tile.template addLine<0, kRows - 1>(call, cells, y);
+      if constexpr (kRows > 1) tile.template addLine<1, kRows - 1>(call, cells, call.height);
+      if constexpr (kRows > 2) tile.template addLine<2, 2>(call, cells, call.height + 1);
       WW_UNROLL(3)
       for (int i = 0; i < kRows; ++i) {
         Lane* c = reinterpret_cast<Lane*>(call.c + i * call.cPitch) + column;
@@ -82,9 +82,9 @@ struct StencilKernel {
 template <class Lane>
 Microkernel stencilKernel(const char* arithmetic, const char* isa) {
   using Kernel = StencilKernel<Lane>;
-  return productKernel<Plain<Lane>, Lane>(arithmetic, isa, Form::stencil, Kernel::kMaxVectors * Simd<Lane>::kLanes,
-                                          &Kernel::template slide<1>, &Kernel::template slide<2>,
-                                          &Kernel::template slide<3>);
+  return microkernel<Plain<Lane>, Lane>(arithmetic, isa, Form::stencil, Kernel::kMaxVectors * Simd<Lane>::kLanes,
+                                        &Kernel::template slide<1>, &Kernel::template slide<2>,
+                                        &Kernel::template slide<3>);
 }
 
 }  // namespace

@@ -164,9 +164,9 @@ struct Winograd {
 };
 
 [[maybe_unused]] void addWinograd(KernelSet& set) {
-  const WinogradKernel variants[KernelSet::kWinogradVariants] = {
-      Winograd<float, 4, 4>::describe(),  Winograd<float, 2, 2>::describe(),  Winograd<float, 1, 4>::describe(),
-      Winograd<double, 4, 4>::describe(), Winograd<double, 2, 2>::describe(), Winograd<double, 1, 4>::describe(),
+  const WinogradKernel variants[2][KernelSet::kWinogradTiles] = {
+      {Winograd<float, 4, 4>::describe(), Winograd<float, 2, 2>::describe(), Winograd<float, 1, 4>::describe()},
+      {Winograd<double, 4, 4>::describe(), Winograd<double, 2, 2>::describe(), Winograd<double, 1, 4>::describe()},
   };
   std::memcpy(set.winograd, variants, sizeof variants);
 }

@@ -1,4 +1,6 @@
 // What the planner asks of an engine. A job is one parallel computation with every choice already made.
+//
+// It is plain data, which reaches C++ field by field, by name. A field called `kernel` crosses as that kernel's index.
 import type { DType } from '@warpweft/dtype';
 import type { Epilogue } from '@warpweft/gemm';
 
@@ -25,8 +27,10 @@ export interface Microkernel {
   readonly sum: DType;
   readonly mr: number;
   readonly nr: number;
-  /** How many consecutive k share a lane. */
+  /** Packing pads k to a multiple of this. Above 1, the kernel reads only the micro-panels that it has packed. */
   readonly kr: number;
+  /** About how long one multiply-add takes. */
+  readonly cyclesPerTerm: number;
   /** Whether each step is a fused multiply-add, or in integers. */
   readonly exact: boolean;
 }
@@ -41,9 +45,14 @@ export interface Grid {
   readonly blockColumns: number;
 }
 
+/** A constant, or one of the scalars that each run is given. */
+export type Scalar = number | { readonly argument: number };
+
 /** `matrix = activation(alpha · sums + bias + beta · addend)` */
-export interface Output extends Pick<Epilogue, 'alpha' | 'beta' | 'activation' | 'slope'> {
+export interface Output extends Pick<Epilogue, 'activation' | 'slope'> {
   readonly matrix: Matrix;
+  readonly alpha: Scalar;
+  readonly beta: Scalar;
   /** One row of values, which runs down the result's rows or along its columns. */
   readonly bias?: { readonly along: 'rows' | 'columns'; readonly values: Matrix };
   readonly addend?: Matrix;
@@ -102,6 +111,7 @@ export interface GemmJob extends Parallel {
   readonly kind: 'gemm';
   readonly kernel: Microkernel;
   readonly depth: number;
+  /** The blocks of the loop nest. Its nc is the grid's `blockColumns`, and mr is at most the kernel's. */
   readonly kc: number;
   readonly mc: number;
   readonly mr: number;
@@ -111,11 +121,12 @@ export interface GemmJob extends Parallel {
   readonly reorders: boolean;
   /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
   readonly skipsAbsent: boolean;
-  readonly a: Matrix;
+  /** Without it, every element of a is 1, and the job adds up the rows of b. */
+  readonly a?: Matrix;
   readonly b: Matrix;
   readonly rhs: RhsSource;
   readonly output: Output;
-  /** Whether to run the kernel straight on the operands, with no slices or bands, where their layouts allow. */
+  /** Whether the kernel runs straight on the operands, over all of k. They must all have contiguous rows. */
   readonly isSmall: boolean;
 }
 
@@ -192,4 +203,12 @@ export interface StencilJob extends Parallel {
   readonly output: Output;
 }
 
-export type Job = MapJob | GemmJob | PackJob | WinogradWeightsJob | WinogradJob | DepthwiseJob | StencilJob;
+// prettier-ignore
+export type Job =
+  | MapJob
+  | GemmJob
+  | PackJob
+  | WinogradWeightsJob
+  | WinogradJob
+  | DepthwiseJob
+  | StencilJob;

@@ -2,10 +2,6 @@
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { isIntegral } from '@warpweft/dtype/internal';
 
-/** The tensors that a job can refer to. `derived` holds what an earlier job made of an input, such as packed weights. */
-export const OPERANDS = ['first', 'second', 'out', 'addend', 'bias', 'derived'] as const;
-export type Operand = (typeof OPERANDS)[number];
-
 /** One digit of an index. Each step along it adds `stride` elements, and moves the coordinate `window` by `step`. */
 export interface Axis {
   readonly size: number;
@@ -29,7 +25,8 @@ export interface Window {
  * dilation and the pixels (among the columns) by the stride. Engines so need to know nothing of convolution.
  */
 export interface Matrix {
-  readonly operand: Operand;
+  /** A place in the operation's list: its inputs in the descriptor's order, then its outputs, then the temporaries. */
+  readonly operand: number;
   readonly dtype: DType;
   readonly conjugate?: boolean;
   readonly offset?: number;
@@ -78,7 +75,7 @@ function mergeAxes(axes: readonly Axis[]): Axis[] {
   for (const next of axes) {
     if (next.size === 0) return [axis(0, 0)];
     if (next.size === 1) continue;
-    const last = merged.at(-1);
+    const last = merged.length > 0 ? merged[merged.length - 1] : undefined;
     const continues =
       last && last.window === undefined && next.window === undefined && last.stride === next.stride * next.size;
     if (continues) merged[merged.length - 1] = axis(last.size * next.size, next.stride);
@@ -87,17 +84,19 @@ function mergeAxes(axes: readonly Axis[]): Axis[] {
   return merged.length > 0 ? merged : [axis(1, 0)];
 }
 
-/** The same matrix, without the windows that it never leaves, over the fewest axes. */
-export function simplify(matrix: Matrix): Matrix {
+/** The same matrix, without the windows that it never leaves. */
+function withoutIdleWindows(matrix: Matrix): Matrix {
   const { windows = [], rows, columns } = matrix;
   let { offset = 0 } = matrix;
   const kept: Window[] = [];
   const renumbered = windows.map((window, index) => {
-    const moves = [...rows, ...columns].flatMap(({ size, step = 0, window: moved }) =>
-      moved === index ? (size - 1) * step : [],
-    );
-    const farthest = (pick: typeof Math.min): number => moves.reduce((sum, move) => sum + pick(move, 0), window.origin);
-    if (farthest(Math.min) < 0 || farthest(Math.max) >= window.extent) return kept.push(window) - 1;
+    let [low, high] = [window.origin, window.origin];
+    for (const { size, step = 0, window: moved } of [...rows, ...columns]) {
+      const move = moved === index ? (size - 1) * step : 0;
+      if (move < 0) low += move;
+      else high += move;
+    }
+    if (low < 0 || high >= window.extent) return kept.push(window) - 1;
     offset += window.origin * window.stride;
     return undefined;
   });
@@ -106,16 +105,30 @@ export function simplify(matrix: Matrix): Matrix {
     if (window === undefined) return one;
     return renumbered[window] === undefined
       ? axis(size, stride + step * windows[window].stride)
-      : { ...one, window: renumbered[window] };
+      : { size, stride, window: renumbered[window], step };
   };
+  return { ...matrix, offset, windows: kept, rows: rows.map(resolve), columns: columns.map(resolve) };
+}
+
+/** The same matrix with every field and no other, without the windows that it never leaves, over the fewest axes. */
+export function simplify(matrix: Matrix): Required<Matrix> {
+  const clipped = matrix.windows?.length ? withoutIdleWindows(matrix) : matrix;
+  const { operand, dtype, conjugate = false, offset = 0, windows = [], batch, rows, columns } = clipped;
   return {
-    ...matrix,
+    operand,
+    dtype,
+    conjugate,
     offset,
-    windows: kept,
-    batch: mergeAxes(matrix.batch),
-    rows: mergeAxes(rows.map(resolve)),
-    columns: mergeAxes(columns.map(resolve)),
+    windows,
+    batch: mergeAxes(batch),
+    rows: mergeAxes(rows),
+    columns: mergeAxes(columns),
   };
+}
+
+/** Matrices are the parts of a job that name an operand. */
+export function isMatrix(part: object): part is Matrix {
+  return 'operand' in part;
 }
 
 /** Whether converting keeps the bits. Integer arithmetic wraps, so signedness does not count. */

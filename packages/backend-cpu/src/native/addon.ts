@@ -5,24 +5,20 @@ import { createRequire } from 'node:module';
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
 import { checkWholeAddon, requireAddon } from '@warpweft/tensor/internal';
 
-import type { Isa } from '../engine.js';
+import type { Isa, Machine } from '../engine.js';
 
-/** What `Session.description` holds. A product is a Microkernel's fields, in their order, with enums as numbers. */
-export interface EngineDescription {
-  readonly level1Bytes: number;
-  readonly level2Bytes: number;
-  readonly products: readonly (readonly [arithmetic: string, isa: string, ...numbers: number[]])[];
-}
+/** What `Session.description` holds, as JSON. */
+export type EngineDescription = Pick<Machine, 'level1Bytes' | 'level2Bytes' | 'kernels'>;
 
-/** How many programs a session holds at once. */
+/** How many compiled jobs a session holds at once. */
 export const SLOTS = 1024;
 
 export interface Session {
   readonly description: string;
   /** Decodes a job into a slot, and gives its workspace in bytes. */
   readonly load: (slot: number, words: Float64Array) => number;
-  /** Takes bytes and a byte offset for each of OPERANDS that the program uses. With a queue, it only submits. */
-  readonly run: (slot: number, ...operands: (Uint8Array | number | undefined)[]) => void;
+  /** Takes bytes and a byte offset for each operand up to the job's last, then the scalars. A queue only submits it. */
+  readonly run: (slot: number, ...values: (Uint8Array | number | undefined)[]) => void;
   readonly close: () => void;
 
   /** Frees the bytes' whole ArrayBuffer at once, and leaves it detached. No queued run may be using it. */

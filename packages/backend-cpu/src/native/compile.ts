@@ -1,7 +1,5 @@
 // Compiled jobs. The session holds a fixed number of them, and one that has lost its slot is loaded again when it runs.
-import type { Binding } from '@warpweft/tensor/backend';
-
-import type { CompiledJob } from '../engine.js';
+import type { Bindings, CompiledJob } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
 import { SLOTS, translateError, type Session } from './addon.js';
 import { encodeJob } from './encode.js';
@@ -14,50 +12,38 @@ export function createCompiler(
   allocator: HostAllocator,
 ): (job: Job) => CompiledJob<HostMemory> {
   const { load, run } = session;
-  const loaded = new Array<Float64Array | undefined>(SLOTS).fill(undefined);
+  const loaded = new Array<Job | undefined>(SLOTS).fill(undefined);
   let nextSlot = 0;
 
   return (job) => {
-    const { words, widths } = encodeJob(job);
-    const [firstWidth, secondWidth, outWidth, addendWidth, biasWidth, derivedWidth] = widths;
-    const isPlain = addendWidth + biasWidth + derivedWidth === 0;
-    let slot = 0;
-    let workspaceBytes = 0;
+    let [slot, workspaceBytes] = [0, 0];
+    let widths: readonly number[];
 
     function loadIntoSlot(): void {
+      const encoded = encodeJob(job);
       slot = nextSlot = (nextSlot + 1) % SLOTS;
-      workspaceBytes = load(slot, words);
-      loaded[slot] = words;
+      workspaceBytes = load(slot, encoded.words);
+      [loaded[slot], widths] = [job, encoded.widths];
     }
 
-    function launch(
-      inputs: readonly (Binding<HostMemory> | undefined)[],
-      out: Binding<HostMemory>,
-      derived?: HostMemory,
-    ): void {
-      // The first input stands in for any that is absent, which the program does not look at.
-      const first = inputs[0] as Binding<HostMemory>;
-      const second = inputs[1] ?? first;
-      const addend = inputs[2] ?? first;
-      const bias = inputs[3] ?? first;
+    function launch(operands: Bindings<HostMemory>, scalars: readonly number[]): void {
       try {
-        if (loaded[slot] !== words) loadIntoSlot();
-        // prettier-ignore
-        if (isPlain) {
-          run(slot, first.buffer.bytes, first.offset * firstWidth, second.buffer.bytes, second.offset * secondWidth,
-            out.buffer.bytes, out.offset * outWidth);
-        } else {
-          run(slot, first.buffer.bytes, first.offset * firstWidth, second.buffer.bytes, second.offset * secondWidth,
-            out.buffer.bytes, out.offset * outWidth, addend.buffer.bytes, addend.offset * addendWidth,
-            bias.buffer.bytes, bias.offset * biasWidth, derived?.bytes, 0);
+        if (loaded[slot] !== job) loadIntoSlot();
+        const values = new Array<Uint8Array | number | undefined>(2 * widths.length + scalars.length);
+        for (let i = 0; i < widths.length; i++) {
+          const binding = operands[i];
+          values[2 * i] = binding?.buffer.bytes;
+          values[2 * i + 1] = binding ? binding.offset * widths[i] : 0;
         }
+        for (let i = 0; i < scalars.length; i++) values[2 * widths.length + i] = scalars[i];
+        run(slot, ...values);
       } catch (error) {
         // A run that gets no scratch memory has written nothing.
         const failure = translateError(error);
-        if (failure.code === 'OUT_OF_MEMORY' && allocator.makeRoom(workspaceBytes)) return launch(inputs, out, derived);
+        if (failure.code === 'OUT_OF_MEMORY' && allocator.makeRoom(workspaceBytes)) return launch(operands, scalars);
         throw failure;
       }
-      queue?.issue([first.buffer, second.buffer, out.buffer, addend.buffer, bias.buffer, derived]);
+      queue?.issue(operands.map((binding) => binding?.buffer));
     }
 
     try {

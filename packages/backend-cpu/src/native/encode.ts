@@ -1,107 +1,102 @@
-// Writes a job as the flat list of numbers that the native core reads. Each method mirrors a constructor there.
-import { byteWidth, dtypes, type DType } from '@warpweft/dtype';
+// Writes any job as the tree of named fields that native/core/field.h describes.
+import { byteWidth } from '@warpweft/dtype';
 
-import type { GemmJob, Grid, Job, Output, RhsSource, Staging, WinogradVariant } from '../jobs/jobs.js';
-import { OPERANDS, simplify, type Axis, type Matrix } from '../jobs/matrix.js';
-
-const JOB_KINDS = ['map', 'gemm', 'pack', 'winograd', 'winogradWeights', 'depthwise', 'stencil'];
-const RHS_SOURCES = ['unpacked', 'packed', 'prepacked', 'shifted'];
-const ACTIVATIONS = ['none', 'relu', 'relu6', 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh', 'leaky_relu'];
-const WINOGRAD_TILES = ['4x4', '2x2', '1x4'];
+import type { Job, Microkernel } from '../jobs/jobs.js';
+import { isMatrix, simplify, type Axis, type Matrix } from '../jobs/matrix.js';
 
 export interface EncodedJob {
+  /** Valid until the next job is encoded. */
   readonly words: Float64Array;
-  /** The bytes per element of each of OPERANDS; 0 where the job does not use it. */
+  /** The bytes per element of each operand, up to the last that the job names. */
   readonly widths: readonly number[];
 }
 
-export function encodeJob(job: Job): EncodedJob {
-  const writer = new Writer();
-  writer.job(job);
-  return { words: new Float64Array(writer.words), widths: writer.widths };
+const hashes = new Map<string, number>();
+
+/** 32-bit FNV-1a. */
+function hashOf(name: string): number {
+  let hash = hashes.get(name);
+  if (hash !== undefined) return hash;
+  hash = [...name].reduce((sum, letter) => Math.imul(sum ^ letter.charCodeAt(0), 16777619) >>> 0, 2166136261);
+  hashes.set(name, hash);
+  return hash;
 }
 
-class Writer {
-  readonly words: number[] = [];
-  readonly widths = OPERANDS.map(() => 0);
+/** A list's items all have this name. */
+const ITEM = 1;
+/** Matrices are most of a job, so their names are hashed ahead of time. */
+const [OPERAND, DTYPE, CONJUGATE, OFFSET, WINDOWS, BATCH, ROWS, COLUMNS, SIZE, STRIDE, WINDOW, STEP] =
+  'operand dtype conjugate offset windows batch rows columns size stride window step'.split(' ').map(hashOf);
 
-  job(job: Job): void {
-    this.words.push(JOB_KINDS.indexOf(job.kind), job.threads);
-    switch (job.kind) {
-      case 'map':
-        return void this.#grid(job.grid).#dtype(job.via).#matrix(job.source).#output(job.output);
-      case 'gemm':
-        return void this.#gemm(job);
-      case 'pack':
-        return void this.#grid(job.grid).#numbers(job.kernel.index).#matrix(job.panels).#matrix(job.b);
-      case 'winogradWeights':
-        return void this.#variant(job.variant).#matrix(job.weights);
-      case 'winograd':
-        this.#variant(job.variant).#grid(job.grid).#numbers(job.height, job.width);
-        return void this.#matrix(job.image).#output(job.output).#gemm(job.direct).#numbers(job.maxOctaves);
-      case 'depthwise':
-        return void this.#grid(job.grid).#dtype(job.sum).#staging(job.staging).#matrix(job.weights).#output(job.output);
-      case 'stencil':
-        this.#grid(job.grid).#numbers(job.kernel.index, job.dilation);
-        return void this.#matrix(job.filter).#matrix(job.image).#output(job.output);
+let buffer = new Float64Array(1024);
+let length = 0;
+let widths: number[] = [];
+
+/** Gives the place after it. */
+function number(name: number, value: number): number {
+  if (length === buffer.length) {
+    const old = buffer;
+    (buffer = new Float64Array(2 * length)).set(old);
+  }
+  buffer[length++] = name;
+  buffer[length++] = value;
+  return length;
+}
+
+function open(name: number): number {
+  return number(-name, 0);
+}
+
+function close(start: number): void {
+  buffer[start - 1] = length - start;
+}
+
+function axes(name: number, list: readonly Axis[]): void {
+  const start = open(name);
+  for (const { size, stride, window, step = 0 } of list) {
+    const item = open(ITEM);
+    number(SIZE, size);
+    number(STRIDE, stride);
+    if (window !== undefined) {
+      number(WINDOW, window);
+      number(STEP, step);
     }
+    close(item);
   }
+  close(start);
+}
 
-  #numbers(...values: (number | boolean)[]): this {
-    for (const value of values) this.words.push(Number(value));
-    return this;
-  }
+function matrix({ operand, dtype, conjugate, offset, windows, batch, rows, columns }: Required<Matrix>): void {
+  while (widths.length <= operand) widths.push(0);
+  widths[operand] = byteWidth(dtype);
+  number(OPERAND, operand);
+  number(DTYPE, hashOf(dtype));
+  number(CONJUGATE, conjugate ? 1 : 0);
+  number(OFFSET, offset);
+  field(WINDOWS, windows);
+  axes(BATCH, batch);
+  axes(ROWS, rows);
+  axes(COLUMNS, columns);
+}
 
-  #dtype(dtype: DType): this {
-    return this.#numbers(dtypes.indexOf(dtype));
+function field(name: number, value: unknown): void {
+  if (typeof value === 'number') return void number(name, value);
+  if (typeof value === 'string') return void number(name, hashOf(value));
+  if (typeof value === 'boolean') return void number(name, value ? 1 : 0);
+  if (value === undefined) return;
+  const [start, group] = [open(name), value as Record<string, unknown>];
+  if (Array.isArray(group)) {
+    for (const item of group) field(ITEM, item);
+  } else if (isMatrix(group)) {
+    matrix(simplify(group));
+  } else {
+    for (const key in group) field(hashOf(key), key === 'kernel' ? (group[key] as Microkernel).index : group[key]);
   }
+  close(start);
+}
 
-  #grid({ batch, rows, columns, blockBatch, blockRows, blockColumns }: Grid): this {
-    return this.#numbers(batch, rows, columns, blockBatch, blockRows, blockColumns);
-  }
-
-  #axes(axes: readonly Axis[]): this {
-    this.words.push(axes.length);
-    for (const { size, stride, window = -1, step = 0 } of axes) this.words.push(size, stride, window, step);
-    return this;
-  }
-
-  #matrix(matrix: Matrix): this {
-    const { operand, dtype, conjugate = false, offset = 0, windows = [], batch, rows, columns } = simplify(matrix);
-    this.widths[OPERANDS.indexOf(operand)] = byteWidth(dtype);
-    this.#numbers(OPERANDS.indexOf(operand)).#dtype(dtype).#numbers(conjugate, offset, windows.length);
-    for (const { origin, extent, stride } of windows) this.words.push(origin, extent, stride);
-    return this.#axes(batch).#axes(rows).#axes(columns);
-  }
-
-  #output({ matrix, alpha, beta, slope, activation, bias, addend }: Output): this {
-    this.#matrix(matrix).#numbers(alpha, beta, slope, ACTIVATIONS.indexOf(activation), bias !== undefined);
-    if (bias) this.#numbers(bias.along === 'rows').#matrix(bias.values);
-    this.#numbers(addend !== undefined);
-    return addend ? this.#matrix(addend) : this;
-  }
-
-  #staging({ image, lines, taps }: Staging): this {
-    this.#matrix(image).#numbers(lines, taps.length);
-    for (const { line, shift } of taps) this.words.push(line, shift);
-    return this;
-  }
-
-  #rhs(source: RhsSource): this {
-    this.#numbers(RHS_SOURCES.indexOf(source.kind));
-    if (source.kind === 'prepacked') return this.#matrix(source.panels);
-    if (source.kind !== 'shifted') return this;
-    return this.#staging(source.staging).#numbers(source.gaps?.pixels ?? 1, source.gaps?.cells ?? 0);
-  }
-
-  #gemm(job: GemmJob): this {
-    const { kernel, depth, kc, mc, mr, splitDepth, skipsAbsent } = job;
-    this.#grid(job.grid).#numbers(kernel.index, depth, kc, mc, mr, splitDepth, job.reorders, skipsAbsent);
-    return this.#matrix(job.a).#matrix(job.b).#rhs(job.rhs).#output(job.output).#numbers(job.isSmall);
-  }
-
-  #variant({ tile, kernel, groups, channels, features, chunk, transformed }: WinogradVariant): this {
-    const index = WINOGRAD_TILES.indexOf(tile) + (kernel.sum === 'float64' ? WINOGRAD_TILES.length : 0);
-    return this.#numbers(index, kernel.index, groups, channels, features, chunk).#matrix(transformed);
-  }
+export function encodeJob(job: Job): EncodedJob {
+  [length, widths] = [0, []];
+  field(ITEM, job);
+  return { words: buffer.subarray(0, length), widths };
 }

@@ -1,8 +1,7 @@
 // The native engine: the addon's session, with memory and, in the background, a queue.
-import { dtypes, WarpweftError } from '@warpweft/dtype';
+import { WarpweftError } from '@warpweft/dtype';
 
 import type { CpuInfo, CpuOptions, Engine, Isa, Machine } from '../engine.js';
-import type { Microkernel } from '../jobs/jobs.js';
 import { planByteCopy } from '../plan/elementwise.js';
 import { loadAddon, translateError, type Addon, type EngineDescription, type Session } from './addon.js';
 import { borrow, bytesOf, HostAllocator, type HostMemory } from './memory.js';
@@ -11,18 +10,8 @@ import { onReached, NativeQueue } from './queue.js';
 import { WeakRegistry } from './registry.js';
 import { defaultThreads, processorName } from './threads.js';
 
-const FORMS = ['broadcast', 'shifted', 'dot', 'stencil'] as const;
 /** A background device copies more than this on its own threads, even when idle, to keep the event loop free. */
 const MAX_INLINE_DOWNLOAD_BYTES = 1 << 20;
-
-function machineOf(session: Session, threads: number): Machine {
-  const { level1Bytes, level2Bytes, products } = JSON.parse(session.description) as EngineDescription;
-  const kernels = products.map(([arithmetic, isa, form, lhs, rhs, sum, mr, nr, kr, exact], index): Microkernel => {
-    const types = { lhs: dtypes[lhs], rhs: dtypes[rhs], sum: dtypes[sum] };
-    return { index, arithmetic, isa, form: FORMS[form], ...types, mr, nr, kr, exact: exact === 1 };
-  });
-  return { kernels, threads, level1Bytes, level2Bytes, skipsGaps: true };
-}
 
 function describe(
   addon: Addon,
@@ -54,16 +43,22 @@ export function openNativeEngine(options: CpuOptions, addon = loadAddon()): Engi
   const info = describe(addon, options);
   const session = openSession(addon, info);
   const queue = info.background ? new NativeQueue(session) : undefined;
-  const machine = machineOf(session, info.threads);
+  const machine: Machine = {
+    ...(JSON.parse(session.description) as EngineDescription),
+    threads: info.threads,
+    skipsGaps: true,
+  };
   const allocator = new HostAllocator(addon, session, queue);
   const compile = createCompiler(session, queue, allocator);
   const temporary = (bytes: Uint8Array): HostMemory => ({ bytes, byteLength: bytes.length, lastUse: 0 });
 
   function queueCopy(from: HostMemory, fromOffset: number, to: HostMemory, toOffset: number, byteLength: number): void {
     compile(planByteCopy(byteLength, machine)).run(
-      [{ buffer: from, offset: fromOffset }],
-      { buffer: to, offset: toOffset },
-      undefined,
+      [
+        { buffer: from, offset: fromOffset },
+        { buffer: to, offset: toOffset },
+      ],
+      [],
     );
   }
 

@@ -1,36 +1,39 @@
-import type { ConvDescriptor, FoldDescriptor } from '@warpweft/conv';
+// The operations of the CPU backend.
 import { show } from '@warpweft/dtype/internal';
-import type { MatmulDescriptor } from '@warpweft/gemm';
-import type { AddDescriptor, CopyDescriptor, Descriptor } from '@warpweft/tensor/backend';
+import type { Epilogue } from '@warpweft/gemm';
+import type { Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import { convCandidates } from './conv/candidates.js';
-import { foldCandidate } from './conv/fold.js';
-import { addCandidate, copyCandidate } from './elementwise.js';
+import { foldCandidates } from './conv/fold.js';
+import { addCandidates, copyCandidates } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './plan.js';
 
-type Known = CopyDescriptor | AddDescriptor | MatmulDescriptor | ConvDescriptor | FoldDescriptor;
+export interface CpuOperation<Problem extends Descriptor = Descriptor> {
+  /** How many inputs its descriptor lists, the optional ones included. The outputs follow them among the operands. */
+  readonly inputs: number;
+  /** Those that honour the problem's accumulation and tile, from the likely fastest to the plainest. */
+  readonly candidates: (descriptor: Problem, machine: Machine) => Candidate[];
+  /** For a run that brings none of its own. */
+  readonly scalars?: (descriptor: Problem) => readonly number[];
+}
 
-/** The ways to run a problem that honour its accumulation and tile, from the likely fastest to the plainest. */
-export function candidatesFor(descriptor: Descriptor, machine: Machine): Candidate[] {
-  const known = descriptor as Known;
-  switch (known.op) {
-    case 'copy':
-      return [copyCandidate(known, machine)];
-    case 'add':
-      return [addCandidate(known, machine)];
-    case 'matmul':
-      return matmulCandidates(known, machine);
-    case 'conv':
-    case 'convTranspose':
-    case 'convWeightGrad':
-      return convCandidates(known, machine);
-    case 'im2col':
-    case 'col2im':
-      return [foldCandidate(known, machine)];
-    default:
-      throw invalidArgument('cpu', `there is no operation ${show(descriptor.op)}`);
-  }
+const PRODUCT = { inputs: 4, scalars: ({ epilogue }: { epilogue: Epilogue }) => [epilogue.alpha, epilogue.beta] };
+
+const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
+  copy: { inputs: 1, candidates: copyCandidates },
+  add: { inputs: 2, candidates: addCandidates },
+  matmul: { ...PRODUCT, candidates: matmulCandidates },
+  conv: { ...PRODUCT, candidates: convCandidates },
+  convTranspose: { ...PRODUCT, candidates: convCandidates },
+  convWeightGrad: { ...PRODUCT, candidates: convCandidates },
+  im2col: { inputs: 1, candidates: foldCandidates },
+  col2im: { inputs: 1, candidates: foldCandidates },
+};
+
+export function operationOf({ op }: Descriptor): CpuOperation {
+  if (!Object.hasOwn(OPERATIONS, op)) throw invalidArgument('cpu', `there is no operation ${show(op)}`);
+  return OPERATIONS[op] as CpuOperation;
 }

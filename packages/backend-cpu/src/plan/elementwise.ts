@@ -5,7 +5,7 @@ import type { AddDescriptor, CopyDescriptor, ElementwiseOperand } from '@warpwef
 
 import { CACHE_LINE_BYTES, type Machine } from '../engine.js';
 import type { MapJob, Output } from '../jobs/jobs.js';
-import { axis, countOf, type Axis, type Matrix, type Operand } from '../jobs/matrix.js';
+import { axis, countOf, type Axis, type Matrix } from '../jobs/matrix.js';
 import { evenParts, gridOf, threadsFor } from './grid.js';
 import { NOTHING_TO_DO, type Candidate } from './plan.js';
 
@@ -30,14 +30,14 @@ export function mapJob(source: Matrix, output: Output, via: DType, machine: Mach
 }
 
 export function planByteCopy(byteLength: number, machine: Machine): MapJob {
-  const bytes = (operand: Operand): Matrix => ({
+  const bytes = (operand: number): Matrix => ({
     operand,
     dtype: 'uint8',
     batch: [],
     rows: [],
     columns: [axis(byteLength, 1)],
   });
-  return mapJob(bytes('first'), plainOutput(bytes('out')), 'uint8', machine);
+  return mapJob(bytes(0), plainOutput(bytes(1)), 'uint8', machine);
 }
 
 /** Makes matrices of operands: the columns are the result's densest axis, and the rows the source's densest other one. */
@@ -45,7 +45,7 @@ function arrangement(
   shape: readonly number[],
   source: ElementwiseOperand,
   out: ElementwiseOperand,
-): (name: Operand, operand: ElementwiseOperand) => Matrix {
+): (index: number, operand: ElementwiseOperand) => Matrix {
   const [columns, ...others] = [...shape.keys()].sort((i, j) => out.strides[i] - out.strides[j]);
   const distance = (index: number): number => source.strides[index] || Infinity;
   const rows = others.toSorted((i, j) => distance(i) - distance(j) || 0).slice(0, 1);
@@ -64,23 +64,23 @@ function castVia(from: DType, to: DType): DType {
   return !isIntegral(from) ? 'float64' : from === 'uint64' ? from : 'int64';
 }
 
-export function singleJob(name: string, job: () => MapJob): Candidate {
-  return { name, order: 'sequential', exactFma: true, plan: () => ({ jobs: [job()] }) };
+export function singleJob(name: string, job: () => MapJob): Candidate[] {
+  return [{ name, order: 'sequential', exactFma: true, plan: () => ({ jobs: [job()] }) }];
 }
 
-export function copyCandidate({ shape, source, out }: CopyDescriptor, machine: Machine): Candidate {
-  if (shape.includes(0)) return NOTHING_TO_DO;
+export function copyCandidates({ shape, source, out }: CopyDescriptor, machine: Machine): Candidate[] {
+  if (shape.includes(0)) return [NOTHING_TO_DO];
   const matrix = arrangement(shape, source, out);
   return singleJob('copy', () =>
-    mapJob(matrix('first', source), plainOutput(matrix('out', out)), castVia(source.dtype, out.dtype), machine),
+    mapJob(matrix(0, source), plainOutput(matrix(1, out)), castVia(source.dtype, out.dtype), machine),
   );
 }
 
-export function addCandidate({ shape, a, b, out }: AddDescriptor, machine: Machine): Candidate {
-  if (shape.includes(0)) return NOTHING_TO_DO;
+export function addCandidates({ shape, a, b, out }: AddDescriptor, machine: Machine): Candidate[] {
+  if (shape.includes(0)) return [NOTHING_TO_DO];
   const matrix = arrangement(shape, a, out);
-  const output = { ...plainOutput(matrix('out', out)), beta: 1, addend: matrix('second', b) };
-  return singleJob('add', () => mapJob(matrix('first', a), output, sumDType(out.dtype), machine));
+  const output = { ...plainOutput(matrix(2, out)), beta: 1, addend: matrix(1, b) };
+  return singleJob('add', () => mapJob(matrix(0, a), output, sumDType(out.dtype), machine));
 }
 
 /** Integer sums wrap, so engines keep them unsigned. */

@@ -7,7 +7,7 @@ import { roundUp } from '@warpweft/tensor/internal';
 import type { GemmJob, Microkernel, RhsSource } from '../jobs/jobs.js';
 import { hasRowsOf } from '../jobs/matrix.js';
 import { balancedGrid, ceilDiv, roundDown, threadsFor, type BlockModel } from './grid.js';
-import { cyclesPerTerm, type Context } from './microkernels.js';
+import type { Context } from './microkernels.js';
 import type { Product } from './product.js';
 import type { Derived, CpuPlan } from './plan.js';
 
@@ -44,7 +44,7 @@ export interface Blocking extends Partial<BlockModel> {
 
 export function threadsOf({ machine, product, kernel }: Omit<GemmProblem, 'isCompact'>): number {
   const { batch, rows, columns, depth, b } = product;
-  const multiplying = rows * roundUp(columns, kernel.nr / 2) * depth * cyclesPerTerm(kernel);
+  const multiplying = rows * roundUp(columns, kernel.nr / 2) * depth * kernel.cyclesPerTerm;
   const bytes = depth * (rows + columns) * byteWidth(b.dtype) + rows * columns * byteWidth(kernel.sum);
   return threadsFor(machine, batch * Math.max(multiplying, bytes / CACHE_BYTES_PER_CYCLE));
 }
@@ -89,8 +89,9 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
   const grid = balancedGrid(product, model, ceilDiv(threads, sharers));
   const mc = isSmall ? grid.blockRows : Math.min(roundDown(MC, mr), grid.blockRows);
   const splitDepth = roundUp(Math.max(depth, 1) / splits, kc);
-  const loops = { grid, depth, kc, splitDepth, reorders, mc, mr, isSmall };
-  return { kind: 'gemm', threads, kernel, ...loops, a, b, rhs, output, skipsAbsent };
+  // prettier-ignore
+  return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, skipsAbsent,
+    a, b, rhs, output, isSmall };
 }
 
 function tileOf({ grid, kc, mr, kernel }: GemmJob): TileConfig {

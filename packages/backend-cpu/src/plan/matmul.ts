@@ -1,21 +1,16 @@
 import type { MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
 
 import type { Machine } from '../engine.js';
-import { axesOf, axis, type Matrix, type Operand } from '../jobs/matrix.js';
+import { axesOf, axis } from '../jobs/matrix.js';
 import { productCandidates } from './product-candidates.js';
-import { outputOf, productOf } from './product.js';
+import { ADDEND, BIAS, FIRST, OUT, SECOND, outputOf, productOf, type Factor } from './product.js';
 import { bestFirst, NOTHING_TO_DO, type Candidate } from './plan.js';
 
 export function matmulCandidates(descriptor: MatmulDescriptor, machine: Machine): Candidate[] {
   const { batch, m, n, k, a, b, out, addend, epilogue, request } = descriptor;
   if ([...batch, m, n].includes(0)) return [NOTHING_TO_DO];
 
-  const matrix = <Name extends Operand>(
-    operand: Name,
-    given: MatrixOperand,
-    rows: number,
-    columns: number,
-  ): Matrix & { operand: Name; constant: boolean } => ({
+  const matrix = (operand: number, given: MatrixOperand, rows: number, columns: number): Factor => ({
     operand,
     dtype: given.dtype,
     conjugate: given.conjugate,
@@ -26,12 +21,12 @@ export function matmulCandidates(descriptor: MatmulDescriptor, machine: Machine)
   });
   const { bias } = epilogue;
   const output = outputOf(epilogue, {
-    matrix: matrix('out', out, m, n),
-    addend: addend && matrix('addend', addend, m, n),
+    matrix: matrix(OUT, out, m, n),
+    addend: addend && matrix(ADDEND, addend, m, n),
     bias: bias && {
       along: 'columns',
       values: {
-        operand: 'bias',
+        operand: BIAS,
         dtype: bias.dtype,
         conjugate: bias.conjugate,
         batch: batch.map((size) => axis(size, 0)),
@@ -41,6 +36,6 @@ export function matmulCandidates(descriptor: MatmulDescriptor, machine: Machine)
     },
   });
   return bestFirst(
-    productCandidates({ machine, request }, productOf(matrix('first', a, m, k), matrix('second', b, k, n), output)),
+    productCandidates({ machine, request }, productOf(matrix(FIRST, a, m, k), matrix(SECOND, b, k, n), output)),
   );
 }

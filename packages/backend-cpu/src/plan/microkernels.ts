@@ -39,12 +39,6 @@ export function findMicrokernel(
   return undefined;
 }
 
-/** About how long one multiply-add takes. */
-export function cyclesPerTerm({ nr, sum, kr, isa }: Microkernel): number {
-  const vectorsPerPanel = Math.max((nr * byteWidth(sum)) / 64, 1) * 2;
-  return ((isa.startsWith('portable') ? 2 : 1) * vectorsPerPanel * (sum.startsWith('complex') ? 2 : 1)) / (2 * nr * kr);
-}
-
 /** Mostly the initial and the bits: `f32`, `u8`, `c64`. */
 export function shortName(dtype: DType): string {
   const irregular: Partial<Record<DType, string>> = {

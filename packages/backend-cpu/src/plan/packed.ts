@@ -9,6 +9,7 @@ import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../
 import { COMPACT_LINE_BYTES, gemmJob, MAX_CHAIN, planOf, type Blocking, type GemmProblem } from './gemm.js';
 import { evenParts, gridOf, threadsFor } from './grid.js';
 import type { CpuPlan } from './plan.js';
+import { DERIVED } from './product.js';
 
 /** Of each cache, for what has to stay there. The rest is for what streams through, and for the next block. */
 const CACHE_SHARE = 3 / 8;
@@ -73,8 +74,8 @@ function packJob({ machine, product, kernel }: GemmProblem, panels: Matrix, kc: 
   const extent = { batch: countOf(b.batch), rows: product.depth, columns: product.columns };
   const threads = threadsFor(machine, extent.batch * extent.rows * extent.columns);
   const grid = { ...gridOf(extent, kc, 8 * kernel.nr, threads), blockRows: kc };
-  // The panels depend on the kernel's shape alone. Naming the first of that shape lets all the others share them.
-  const first = machine.kernels.find(({ nr, kr }) => nr === kernel.nr && kr === kernel.kr) ?? kernel;
+  // Plain micro-panels depend on nr alone. Naming the first kernel that reads them lets all the others share them.
+  const first = machine.kernels.find(({ nr, kr }) => nr === kernel.nr && kr === 1 && kernel.kr === 1) ?? kernel;
   return { kind: 'pack', threads, grid, kernel: first, panels: distinct(panels), b };
 }
 
@@ -84,7 +85,7 @@ export function prepackedPlan(problem: GemmProblem, offset = 0): CpuPlan {
   const { b, depth, columns } = product;
   const elements = roundUp(depth, kernel.kr) * roundUp(columns, kernel.nr);
   const batch = denseBatch(b, elements);
-  const panels: Matrix = { operand: 'derived', dtype: b.dtype, offset, batch, rows: [], columns: [axis(elements, 1)] };
+  const panels: Matrix = { operand: DERIVED, dtype: b.dtype, offset, batch, rows: [], columns: [axis(elements, 1)] };
 
   const blocking = { ...cacheBlocking(problem), columnOverhead: 4 };
   const pack = packJob(problem, panels, blocking.kc);

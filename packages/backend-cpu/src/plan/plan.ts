@@ -3,9 +3,10 @@ import type { Kernel, TileConfig } from '@warpweft/tensor/backend';
 
 import type { Job } from '../jobs/jobs.js';
 
-/** A packed or transformed copy of one input, which the jobs read as the `derived` operand. */
+/** A packed or transformed copy of one input. It is the first operand after the outputs. */
 export interface Derived {
-  readonly source: 'first' | 'second';
+  /** That input's place among the operands. */
+  readonly source: number;
   /** Whether to make it once and keep it. Otherwise it is workspace, made on every run. */
   readonly isConstant: boolean;
   readonly byteLength: number;
@@ -15,8 +16,8 @@ export interface Derived {
 export interface CpuPlan {
   readonly jobs: readonly Job[];
   readonly derived?: Derived;
-  /** Whether the second operand is the number 1: at element 0 as float64, and at element 2 as float32. */
-  readonly takesOnes?: boolean;
+  /** The byte lengths of the last operands, which live for one run and may start with anything. */
+  readonly temporaries?: readonly number[];
   readonly tile?: TileConfig;
 }
 

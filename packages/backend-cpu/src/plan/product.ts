@@ -7,8 +7,10 @@ import type { Output } from '../jobs/jobs.js';
 import { countOf, simplify, transposed, type Matrix } from '../jobs/matrix.js';
 import type { Extent } from './grid.js';
 
+/** The operands of a matmul or a convolution: four inputs, the result, and a copy derived from one of the first two. */
+export const [FIRST, SECOND, ADDEND, BIAS, OUT, DERIVED] = [0, 1, 2, 3, 4, 5];
+
 export interface Factor extends Matrix {
-  readonly operand: 'first' | 'second';
   readonly constant: boolean;
 }
 
@@ -22,8 +24,8 @@ export interface Product extends Extent {
 
 export function productOf(a: Factor, b: Factor, output: Output, skipsAbsent = false): Product {
   return {
-    a: simplify(a) as Factor,
-    b: simplify(b) as Factor,
+    a: Object.assign(simplify(a), { constant: a.constant }),
+    b: Object.assign(simplify(b), { constant: b.constant }),
     output: { ...output, matrix: simplify(output.matrix) },
     batch: countOf(a.batch),
     rows: countOf(a.rows),
@@ -45,11 +47,20 @@ export function mirrored({ a, b, output, skipsAbsent }: Product): Product {
   return productOf(transposed(b) as Factor, transposed(a) as Factor, flipped, skipsAbsent);
 }
 
+/** The scalars of a run are `[alpha, beta]`. An alpha of 1 stays so. */
 export function outputOf(epilogue: Epilogue, parts: Pick<Output, 'matrix' | 'bias' | 'addend'>): Output {
-  const { alpha, beta, slope } = epilogue;
+  const [alpha, beta] = [epilogue.alpha === 1 ? 1 : { argument: 0 }, parts.addend ? { argument: 1 } : 0];
   // Engines take the top bit of an integer sum for its sign.
   const activation = kindOf(parts.matrix.dtype) === 'unsigned' ? 'none' : epilogue.activation;
-  return { ...parts, alpha, beta, slope, activation };
+  return {
+    matrix: parts.matrix,
+    bias: parts.bias,
+    addend: parts.addend,
+    alpha,
+    beta,
+    slope: epilogue.slope,
+    activation,
+  };
 }
 
 /**

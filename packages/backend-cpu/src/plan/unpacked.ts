@@ -17,8 +17,8 @@ const LAST_LEVEL_RATIO = 64;
 export function smallJob(problem: GemmProblem): GemmJob {
   const { product, kernel, isCompact } = problem;
   const blocking = cacheBlocking(problem);
-  const isOneBlock = product.depth <= blocking.kc;
-  const isSmall = isOneBlock && hasRowsOf(product.a, kernel.lhs) && sumsInOutput(problem);
+  const readsInPlace = hasRowsOf(product.a, kernel.lhs) && hasRowsOf(product.b, kernel.rhs);
+  const isSmall = product.depth <= blocking.kc && readsInPlace && sumsInOutput(problem);
   const maxRows = (isSmall && !isCompact ? 16 : 2) * MC;
   // Threads share rows, since neighbouring columns would have them write to the same cache lines.
   return gemmJob(problem, UNPACKED, { ...blocking, isSmall, maxRows, rowStep: 2, rowOverhead: 32 });

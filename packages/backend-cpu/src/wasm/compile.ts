@@ -3,7 +3,7 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { CompiledJob } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
-import { OPERANDS, type Matrix } from '../jobs/matrix.js';
+import { isMatrix } from '../jobs/matrix.js';
 import type { Extent, Heap } from './heap.js';
 import { prepare } from './jobs/prepare.js';
 import type { Library } from './kernels/library.js';
@@ -27,11 +27,10 @@ export interface CompilerContext {
   readonly isRemote: boolean;
 }
 
-/** The bytes per element of each of OPERANDS, from the matrices anywhere within a job. */
-function widthsOf(part: object, widths = OPERANDS.map(() => 0)): number[] {
-  if ('operand' in part && 'batch' in part) {
-    const { operand, dtype } = part as Matrix;
-    widths[OPERANDS.indexOf(operand)] = byteWidth(dtype);
+/** The bytes per element of each operand, from the matrices anywhere within a job. */
+function widthsOf(part: object, widths: number[] = []): number[] {
+  if (isMatrix(part)) {
+    widths[part.operand] = byteWidth(part.dtype);
   } else {
     for (const value of Object.values(part)) if (value instanceof Object) widthsOf(value as object, widths);
   }
@@ -56,17 +55,16 @@ export function createCompiler({
     const workspaceBytes = sharedBytes + (fitsReserve ? 0 : job.threads * scratchBytes);
     return {
       workspaceBytes,
-      run(inputs, out, derived) {
-        const operands = [inputs[0], inputs[1], out, inputs[2], inputs[3]].map((binding, index) =>
-          binding ? binding.buffer.extent.address + binding.offset * widths[index] : 0,
+      run(bindings, given) {
+        const operands = bindings.map((one, i) =>
+          one && widths[i] ? one.buffer.extent.address + one.offset * widths[i] : 0,
         );
-        operands.push(derived?.extent.address ?? 0);
         // It can be freed at once, since whoever gets it next will use it later in the queue.
         const workspace = workspaceBytes > 0 ? heap.allocate(workspaceBytes) : undefined;
         const shared = workspace?.address ?? 0;
         if (workspace) heap.free(workspace);
         const scratch = fitsReserve ? reserve.address : shared + sharedBytes;
-        queue.run({ kind: 'run', id, text, operands, scratch, shared }, prepared);
+        queue.run({ kind: 'run', id, text, operands, scalars: given.slice(), scratch, shared }, prepared);
       },
     };
   };

@@ -21,11 +21,17 @@ export type Order =
   | { readonly kind: 'zero' | 'read'; readonly address: number; readonly byteLength: number }
   | { readonly kind: 'write'; readonly address: number; readonly bytes: Uint8Array };
 
-const FACTORS = new Set(['alpha', 'beta', 'slope']);
-
-/** JSON, but for the factors, since that has no -0. */
+/** JSON, in which -0, NaN and the infinities are strings that start with #. */
 export function textOf(job: Job): string {
-  return JSON.stringify(job, (key, value: unknown) => (FACTORS.has(key) && Object.is(value, -0) ? '-0' : value));
+  return JSON.stringify(job, (_, value: unknown) =>
+    Object.is(value, -0) ? '#-0' : typeof value === 'number' && !Number.isFinite(value) ? `#${value}` : value,
+  );
+}
+
+function jobOf(text: string): Job {
+  return JSON.parse(text, (_, value: unknown) =>
+    typeof value === 'string' && value[0] === '#' ? Number(value.slice(1)) : value,
+  ) as Job;
 }
 
 /** Of all their text together, which a prepared job is in proportion to: about a thousand ordinary jobs. */
@@ -49,8 +55,7 @@ export class PreparedJobs {
       this.#kept.clear();
       this.#keptLength = text.length;
     }
-    const job = JSON.parse(text, (key, value: unknown) => (FACTORS.has(key) ? Number(value) : value)) as Job;
-    this.#kept.set(id, (prepared = prepare(this.#library, job)));
+    this.#kept.set(id, (prepared = prepare(this.#library, jobOf(text))));
     return prepared;
   }
 }

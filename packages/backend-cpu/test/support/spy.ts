@@ -38,7 +38,7 @@ export function watchedDevice(options: CpuOptions, onRun: (call: Call) => void, 
   const jobs = new Map<number, Float64Array>();
   const overrides = (session: Session): Partial<Session> => ({
     load(slot, words) {
-      jobs.set(slot, words);
+      jobs.set(slot, words.slice());
       return session.load(slot, words);
     },
     run(slot, ...operands) {

@@ -3,8 +3,19 @@ import type { ConvDescriptor, ConvOperand } from '@warpweft/conv';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { Output } from '../../jobs/jobs.js';
-import { axis, countOf, type Axis, type Matrix, type Operand } from '../../jobs/matrix.js';
-import { mirrored, outputOf, productOf, type Factor, type Product } from '../product.js';
+import { axis, countOf, type Axis, type Matrix } from '../../jobs/matrix.js';
+import {
+  ADDEND,
+  BIAS,
+  FIRST,
+  OUT,
+  SECOND,
+  mirrored,
+  outputOf,
+  productOf,
+  type Factor,
+  type Product,
+} from '../product.js';
 import {
   inputPixels,
   inSubgrids,
@@ -106,7 +117,7 @@ export function outerAxes(
 export function outputByFeature(correlation: Correlation, arrangement: Arrangement): Output {
   const { features, sweeps, result, addend, epilogue } = correlation;
   const phases = resultPhases(sweeps).flat();
-  const matrix = (operand: Operand, { dtype, strides: [imageStride, stride, ...spatial] }: ConvOperand): Matrix => {
+  const matrix = (operand: number, { dtype, strides: [imageStride, stride, ...spatial] }: ConvOperand): Matrix => {
     const { batch, image } = outerAxes(correlation, arrangement, imageStride, features * stride);
     return {
       operand,
@@ -119,11 +130,11 @@ export function outputByFeature(correlation: Correlation, arrangement: Arrangeme
   };
   const biasOf = ({ dtype, stride }: NonNullable<Epilogue['bias']>): Matrix => {
     const { batch } = outerAxes(correlation, arrangement, 0, features * stride);
-    return { operand: 'bias', dtype, batch, rows: [], columns: [...still(phases), axis(features, stride)] };
+    return { operand: BIAS, dtype, batch, rows: [], columns: [...still(phases), axis(features, stride)] };
   };
   return outputOf(epilogue, {
-    matrix: matrix('out', result),
-    addend: addend && matrix('addend', addend),
+    matrix: matrix(OUT, result),
+    addend: addend && matrix(ADDEND, addend),
     bias: epilogue.bias && { along: 'rows', values: biasOf(epilogue.bias) },
   });
 }
@@ -138,7 +149,7 @@ export function weightsOf(correlation: Correlation, arrangement: Arrangement): F
   const [groupStride, featureStride, channelStride, ...spatial] = weight.strides;
   const { offset, taps, phases } = kernelAxes(sweeps, spatial);
   return {
-    operand: 'second',
+    operand: SECOND,
     dtype: weight.dtype,
     constant: weight.constant,
     offset,
@@ -154,7 +165,7 @@ export function patchesOf(correlation: Correlation, arrangement: Arrangement): F
   const [imageStride, channelStride, ...spatial] = input.strides;
   const { batch, image } = outerAxes(correlation, arrangement, imageStride, channels * channelStride);
   return {
-    operand: 'first',
+    operand: FIRST,
     dtype: input.dtype,
     constant: false, // A packed copy of it would be the very matrix that is never to be made.
     windows: inputWindows(sweeps, spatial),

@@ -6,7 +6,7 @@ import { axis, countOf, transposed, type Axis, type Matrix } from '../../jobs/ma
 import { sumDType } from '../elementwise.js';
 import { gemmJob, type GemmContext } from '../gemm.js';
 import { balancedGrid, evenParts, roundDown, threadsFor } from '../grid.js';
-import { mirrored } from '../product.js';
+import { FIRST, mirrored } from '../product.js';
 import { APART, outerAxes, productByFeature, type Correlation } from './correlation.js';
 import { cheapest, layoutsOf, withGaps, type ImageLayout } from './staging.js';
 
@@ -44,7 +44,7 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
 
   const product = productByFeature({ ...correlation, sweeps: layout.sweeps }, APART);
   const image: Matrix = {
-    operand: 'first',
+    operand: FIRST,
     dtype: input.dtype,
     windows: layout.windows,
     batch: outerAxes(correlation, APART, imageStride, channels * channelStride).batch,
@@ -93,7 +93,7 @@ export function depthwiseJob(
   );
   const batch: Axis[] = [axis(images, imageStride)];
   const image = transposed({
-    operand: 'first',
+    operand: FIRST,
     dtype: input.dtype,
     windows: layout.windows,
     batch,

@@ -24,6 +24,8 @@ import {
 } from './axes.js';
 import { forwardSweep, transposedParts, type Sweep } from './sweeps.js';
 
+const [INPUT, OUT] = [0, 1];
+
 /** im2col has no buffer to fit, and long runs suit the memory system. */
 const IM2COL_BLOCK_BYTES = 256 << 10;
 /** col2im's gathered taps and its sums stay within the scratch memory that each thread always has. */
@@ -31,10 +33,10 @@ const COL2IM_SCRATCH_BYTES = 60 << 10;
 const COL2IM_MAX_TAPS = 8;
 const MIN_INTERIOR = 512;
 
-function im2colCandidate({ batch, channels, axes, image, columns }: FoldDescriptor, machine: Machine): Candidate {
+function im2colCandidates({ batch, channels, axes, image, columns }: FoldDescriptor, machine: Machine): Candidate[] {
   const sweeps = axes.map(forwardSweep);
   const source: Matrix = {
-    operand: 'first',
+    operand: INPUT,
     dtype: image.dtype,
     windows: inputWindows(sweeps, image.strides.slice(2)),
     batch: [axis(batch, image.strides[0])],
@@ -43,7 +45,7 @@ function im2colCandidate({ batch, channels, axes, image, columns }: FoldDescript
   };
   const [imageStride, rowStride, columnStride] = columns.strides;
   const target: Matrix = {
-    operand: 'out',
+    operand: OUT,
     dtype: columns.dtype,
     batch: [axis(batch, imageStride)],
     rows: [axis(countOf(source.rows), rowStride)],
@@ -80,7 +82,7 @@ function col2imJob(descriptor: FoldDescriptor, sweeps: readonly Sweep[], machine
     rowMajorStrides(kernelShape).map((stride) => stride * rowStride),
   );
   const taps: Factor = {
-    operand: 'first',
+    operand: INPUT,
     dtype: columns.dtype,
     constant: false,
     offset: kernel.offset,
@@ -94,16 +96,15 @@ function col2imJob(descriptor: FoldDescriptor, sweeps: readonly Sweep[], machine
   };
   const sum = sumDType(image.dtype);
   const ones: Factor = {
-    operand: 'second',
+    ...taps,
     dtype: sum,
-    constant: false,
-    offset: sum === 'float64' ? 0 : 2,
+    windows: [],
     batch: still(taps.batch),
     rows: [],
     columns: still(taps.rows),
   };
   const cells: Matrix = {
-    operand: 'out',
+    operand: OUT,
     dtype: image.dtype,
     windows: resultWindows(sweeps, image.strides.slice(2)),
     batch: [axis(batch, image.strides[0]), axis(channels, image.strides[1])],
@@ -119,26 +120,28 @@ function col2imJob(descriptor: FoldDescriptor, sweeps: readonly Sweep[], machine
   const kc = evenParts(product.depth, Math.min(Math.max(sweeps[sweeps.length - 1].taps, 3), COL2IM_MAX_TAPS));
   const isInPlace = !accumulate && hasRowsOf(product.output.matrix, sum);
   const maxColumns = COL2IM_SCRATCH_BYTES / ((kc + (isInPlace ? 0 : 2)) * byteWidth(sum));
-  return gemmJob(
+  const job = gemmJob(
     { machine, request: { ...request, accumulation: 'sequential' }, product, kernel: microkernel, isCompact: false },
     { kind: 'unpacked' },
     { kc, maxColumns, rowOverhead: 64 },
   );
+  return { ...job, a: undefined };
 }
 
-export function foldCandidate(descriptor: FoldDescriptor, machine: Machine): Candidate {
+export function foldCandidates(descriptor: FoldDescriptor, machine: Machine): Candidate[] {
   const { op, batch, channels, axes, image } = descriptor;
-  if (batch * channels === 0 || (op === 'col2im' && axes.some(({ size }) => size === 0))) return NOTHING_TO_DO;
-  if (op === 'im2col') return im2colCandidate(descriptor, machine);
-  return {
-    name: `col2im_${shortName(image.dtype)}`,
-    order: 'sequential',
-    exactFma: true,
-    plan: () => ({
-      jobs: transposedParts(axes)
-        .flatMap(withEndsApart)
-        .map((sweeps) => col2imJob(descriptor, sweeps, machine)),
-      takesOnes: true,
-    }),
-  };
+  if (batch * channels === 0 || (op === 'col2im' && axes.some(({ size }) => size === 0))) return [NOTHING_TO_DO];
+  if (op === 'im2col') return im2colCandidates(descriptor, machine);
+  return [
+    {
+      name: `col2im_${shortName(image.dtype)}`,
+      order: 'sequential',
+      exactFma: true,
+      plan: () => ({
+        jobs: transposedParts(axes)
+          .flatMap(withEndsApart)
+          .map((sweeps) => col2imJob(descriptor, sweeps, machine)),
+      }),
+    },
+  ];
 }

@@ -9,6 +9,7 @@ import { mapJob, plainOutput } from '../elementwise.js';
 import { planOf, type GemmContext } from '../gemm.js';
 import { packedJob, prepackedPlan } from '../packed.js';
 import type { CpuPlan } from '../plan.js';
+import { DERIVED, SECOND } from '../product.js';
 import { hasFewPixels, productByFeature, productByPixel, tapsOf, type Correlation } from './correlation.js';
 import { depthwiseJob, directJob } from './direct.js';
 import { stencilJob } from './stencil.js';
@@ -25,13 +26,13 @@ function withDenseWeights(
 ): CpuPlan {
   const { a, grid, depth } = job;
   const isReused = weight.constant || (!context.isCompact && images * grid.columns > 2 * grid.blockColumns);
-  if (!isReused || depth === 0 || hasRowsOf(a, a.dtype)) return planOf(job);
+  if (!a || !isReused || depth === 0 || hasRowsOf(a, a.dtype)) return planOf(job);
 
   const axes = { batch: denseBatch(a, grid.rows * depth), rows: [axis(grid.rows, depth)], columns: [axis(depth, 1)] };
-  const dense: Matrix = { operand: 'derived', dtype: a.dtype, offset, ...axes };
+  const dense: Matrix = { operand: DERIVED, dtype: a.dtype, offset, ...axes };
   const copy = mapJob(distinct(a), plainOutput(distinct(dense)), a.dtype, context.machine);
   const byteLength = countOf(distinct(a).batch) * grid.rows * depth * byteWidth(a.dtype);
-  return planOf({ ...job, a: dense }, { source: 'second', isConstant: weight.constant, byteLength, jobs: [copy] });
+  return planOf({ ...job, a: dense }, { source: SECOND, isConstant: weight.constant, byteLength, jobs: [copy] });
 }
 
 export const byFeature: PartPlanner = (context, part, offset) => {

@@ -5,7 +5,6 @@ import type { Microkernel, Output, StencilJob } from '../../jobs/jobs.js';
 import { axis, type Matrix } from '../../jobs/matrix.js';
 import type { GemmContext } from '../gemm.js';
 import { balancedGrid, threadsFor } from '../grid.js';
-import { cyclesPerTerm } from '../microkernels.js';
 import {
   APART,
   isChannelsLast,
@@ -78,7 +77,7 @@ export function stencilJob({ machine, kernel, isCompact }: GemmContext, correlat
     rowOverhead: haloColumns / 2 + kernel.nr / 2,
   };
   const terms = extent.batch * pixelsOf(correlation) * (tapsOf(correlation) + MOVING_COST);
-  const threads = threadsFor(machine, terms * cyclesPerTerm(kernel));
+  const threads = threadsFor(machine, terms * kernel.cyclesPerTerm);
   return {
     kind: 'stencil',
     threads,

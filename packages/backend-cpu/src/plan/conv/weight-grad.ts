@@ -1,7 +1,7 @@
 import type { ConvDescriptor, ConvOperand } from '@warpweft/conv';
 
-import { axesOf, axis, type Axis, type Matrix, type Operand } from '../../jobs/matrix.js';
-import { outputOf, productOf, type Factor, type Product } from '../product.js';
+import { axesOf, axis, type Axis, type Matrix } from '../../jobs/matrix.js';
+import { ADDEND, FIRST, OUT, SECOND, outputOf, productOf, type Factor, type Product } from '../product.js';
 import { inputPixels, inputTaps, inputWindows } from './axes.js';
 import { forwardSweep } from './sweeps.js';
 
@@ -16,7 +16,7 @@ export function weightGradProduct(descriptor: ConvDescriptor): Product {
       : [axis(groupChannels, channelStride), ...taps];
 
   const patches: Factor = {
-    operand: 'first',
+    operand: FIRST,
     dtype: image.dtype,
     constant: false,
     windows: inputWindows(sweeps, image.strides.slice(2)),
@@ -25,7 +25,7 @@ export function weightGradProduct(descriptor: ConvDescriptor): Product {
     columns: [axis(batch, image.strides[0]), ...inputPixels(sweeps)],
   };
   const gradient: Factor = {
-    operand: 'second',
+    operand: SECOND,
     dtype: features.dtype,
     constant: false,
     batch: [axis(groups, groupFeatures * features.strides[1])],
@@ -39,7 +39,7 @@ export function weightGradProduct(descriptor: ConvDescriptor): Product {
     columns: [axis(groupFeatures, features.strides[1])],
   };
   const result = (
-    operand: Operand,
+    operand: number,
     { dtype, strides: [featureStride, channelStride, ...kernel] }: ConvOperand,
   ): Matrix => ({
     operand,
@@ -57,7 +57,7 @@ export function weightGradProduct(descriptor: ConvDescriptor): Product {
   return productOf(
     patches,
     gradient,
-    outputOf(epilogue, { matrix: result('out', weight), addend: addend && result('addend', addend) }),
+    outputOf(epilogue, { matrix: result(OUT, weight), addend: addend && result(ADDEND, addend) }),
     true,
   );
 }

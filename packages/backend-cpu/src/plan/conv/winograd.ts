@@ -7,8 +7,9 @@ import { axis, countOf, transposed, type Matrix } from '../../jobs/matrix.js';
 import { MAX_CHAIN } from '../gemm.js';
 import { packedJob } from '../packed.js';
 import { balancedGrid, ceilDiv, evenParts, threadsFor } from '../grid.js';
-import { cyclesPerTerm, type Context } from '../microkernels.js';
+import type { Context } from '../microkernels.js';
 import type { CpuPlan } from '../plan.js';
+import { DERIVED, SECOND } from '../product.js';
 import { inputPixels, inputTaps, inSubgrids } from './axes.js';
 import { patchesOf, productByPixel, weightsOf, type Correlation } from './correlation.js';
 import type { Sweep } from './sweeps.js';
@@ -124,7 +125,7 @@ export function winogradPlan(
   const width = byteWidth(kernel.sum);
   const elements = tile.points * channels * roundUp(features, kernel.nr);
   const transformed: Matrix = {
-    operand: 'derived',
+    operand: DERIVED,
     dtype: kernel.sum,
     batch: [axis(groups, elements)],
     rows: [],
@@ -147,7 +148,7 @@ export function winogradPlan(
   const maxRows = Math.min(Math.max(tilesInCache, MIN_BLOCK_TILES), 2 * MIN_BLOCK_TILES);
   const columnOverhead = elements * width > machine.level2Bytes / 2 ? 3 : 1;
   const rowOverhead = transformCost / tile.points;
-  const threads = threadsFor(machine, groups * winogradCost(correlation, tile, kernel) * cyclesPerTerm(kernel));
+  const threads = threadsFor(machine, groups * winogradCost(correlation, tile, kernel) * kernel.cyclesPerTerm);
   const model = {
     rowStep: 1,
     columnStep: chunk,
@@ -174,7 +175,7 @@ export function winogradPlan(
   return {
     jobs: [job],
     derived: {
-      source: 'second',
+      source: SECOND,
       isConstant: weight.constant,
       byteLength: groups * elements * width,
       jobs: [transform],

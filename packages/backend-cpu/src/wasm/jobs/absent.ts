@@ -3,6 +3,7 @@
 import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
+import type { Matrix } from '../../jobs/matrix.js';
 import { emitAnyNonFinite } from '../kernels/finish.js';
 import { OVERWRITE, RESUME } from '../kernels/broadcast.js';
 import { Addressing } from './addressing.js';
@@ -12,9 +13,9 @@ import { moveOf } from './transfer.js';
 
 export type Fallback = (frame: Frame, block: Block, sums: Rows) => void;
 
-export function fallbackOf(setup: Setup, job: GemmJob): Fallback {
+export function fallbackOf(setup: Setup, job: GemmJob, lhs: Matrix): Fallback {
   const { kernel, depth } = job;
-  const [a, b] = [new Addressing(job.a), new Addressing(job.b)];
+  const [a, b] = [new Addressing(lhs), new Addressing(job.b)];
   const width = byteWidth(kernel.sum);
   const anyNonFinite = setup.library.get(emitAnyNonFinite, kernel.sum);
   const widen = moveOf(setup, a.dtype, kernel.sum);

@@ -1,7 +1,7 @@
 // Where the elements of a Matrix are, in bytes.
 import { byteWidth, type DType } from '@warpweft/dtype';
 
-import { countOf, hasRowsOf, OPERANDS, simplify, type Axis, type Matrix } from '../../jobs/matrix.js';
+import { countOf, hasRowsOf, simplify, type Axis, type Matrix } from '../../jobs/matrix.js';
 import type { Frame, Rows } from './setup.js';
 
 /** A matrix has up to three windows. The axes that are in none share a fourth, and never move it. */
@@ -27,7 +27,7 @@ export class Addressing {
 
   constructor(given: Matrix) {
     const matrix = simplify(given);
-    const { dtype, offset = 0, windows = [], rows, columns } = matrix;
+    const { dtype, offset, windows, rows, columns } = matrix;
     const width = byteWidth(dtype);
     const digitsOf = (axes: readonly Axis[]): Digit[] =>
       axes.map(({ size, stride, window = NO_WINDOW, step = 0 }) => {
@@ -40,7 +40,7 @@ export class Addressing {
     this.columns = digitsOf(columns);
     this.isStrided = windows.length === 0 && rows.length === 1 && columns.length === 1;
     this.#matrix = matrix;
-    this.#operand = OPERANDS.indexOf(matrix.operand);
+    this.#operand = matrix.operand;
     this.#offset = windows.reduce((sum, { origin, stride }) => sum + origin * stride, offset) * width;
     this.#batch = digitsOf(matrix.batch);
   }

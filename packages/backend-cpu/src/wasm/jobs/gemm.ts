@@ -2,31 +2,29 @@
 import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob } from '../../jobs/jobs.js';
+import type { Matrix } from '../../jobs/matrix.js';
 import { ceilDiv } from '../../plan/grid.js';
 import { ZEROS } from '../emit/instructions.js';
 import { emitFinish } from '../kernels/finish.js';
-import type { Move } from '../kernels/move.js';
 import { ADD, OVERWRITE, RESUME } from '../kernels/broadcast.js';
 import { fallbackOf, type Fallback } from './absent.js';
 import { Addressing } from './addressing.js';
+import { lhsPresenterOf, type PresentLhs } from './lhs.js';
 import { Writer } from './output.js';
 import { presenterOf, type Present, type Rhs } from './rhs.js';
 import { blockOf, pitchFor, stageOf } from './setup.js';
 import type { Block, Frame, Region, Rows, Setup, Stage } from './setup.js';
 import { multiplierOf, type Multiply } from './multiply.js';
-import { Gather, moveOf } from './transfer.js';
 
 const NO_RHS: Rhs = { address: ZEROS, pitch: 0, panel: 0 };
 
 export class Gemm {
   readonly #job: GemmJob;
-  readonly #a: Gather;
+  readonly #presentLhs: PresentLhs;
   readonly #present: Present;
   readonly #multiply: Multiply;
   readonly #writer: Writer;
   readonly #fallback: Fallback | undefined;
-  readonly #clear: Move;
-  readonly #lhsBuffer: Region | undefined;
   readonly #sumsBuffer: Region | undefined;
   /** Whether there is room for all of a block's sums, and not only for mc rows. */
   readonly #holdsBlock: boolean;
@@ -35,15 +33,12 @@ export class Gemm {
     const { kernel, grid, depth, kc, mc } = job;
     const isSplit = job.splitDepth < depth;
     this.#job = job;
-    this.#a = new Gather(setup, job.a, kernel.lhs);
+    this.#presentLhs = lhsPresenterOf(setup, job);
     this.#present = presenterOf(setup, { b: job.b, kernel, depth: kc, columns: grid.blockColumns }, job.rhs);
     this.#multiply = multiplierOf(setup, kernel, job.mr);
     this.#writer = new Writer(setup, job.output, kernel.sum, mc, grid.blockColumns);
-    this.#fallback = job.skipsAbsent ? fallbackOf(setup, job) : undefined;
-    this.#clear = moveOf(setup, kernel.lhs, kernel.lhs);
+    this.#fallback = job.skipsAbsent && job.a ? fallbackOf(setup, job, job.a) : undefined;
     this.#holdsBlock = this.#writer.canHoldSums || depth > kc;
-    const stagesLhs = !this.#a.isInPlace || depth % kernel.kr !== 0;
-    this.#lhsBuffer = stagesLhs ? setup.reserve(mc, kc * byteWidth(kernel.lhs)) : undefined;
     this.#sumsBuffer =
       isSplit || this.#writer.canHoldSums
         ? undefined
@@ -77,7 +72,7 @@ export class Gemm {
       const b = steps > 0 ? this.#present(frame, blockOf(batch, k, steps, column, columns)) : NO_RHS;
       for (let i = 0; i < rows; i += mc) {
         const height = Math.min(mc, rows - i);
-        const a = this.#stageLhs(frame, blockOf(batch, row + i, height, k, steps));
+        const a = this.#presentLhs(frame, blockOf(batch, row + i, height, k, steps));
         const c = { address: sums.address + (this.#holdsBlock ? i * sums.pitch : 0), pitch: sums.pitch };
         this.#multiply(a, b, c, height, columns, steps, k === begin ? OVERWRITE : reorders ? ADD : RESUME);
         if (begin === 0 && k + steps === depth) this.finish(frame, blockOf(batch, row + i, height, column, columns), c);
@@ -88,16 +83,6 @@ export class Gemm {
   finish(frame: Frame, part: Block, sums: Rows): void {
     this.#fallback?.(frame, part, sums);
     this.#writer.write(frame, part, sums);
-  }
-
-  #stageLhs(frame: Frame, block: Block): Rows {
-    const a = this.#a.view(frame, block, this.#lhsBuffer);
-    const { kr, lhs } = this.#job.kernel;
-    // A zero fills the last pair, so what b has there does not matter.
-    if (block.columns % kr !== 0) {
-      this.#clear(ZEROS, 0, 0, a.address + block.columns * byteWidth(lhs), a.pitch, 0, block.rows, 1);
-    }
-    return a;
   }
 }
 
@@ -138,10 +123,9 @@ function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
   return [summing, adding];
 }
 
-/** Matrices that fit the first-level cache: the kernel runs straight on the operands, where their layouts allow. */
-function smallStage(setup: Setup, { grid, kernel, depth, mr, output, ...factors }: GemmJob): Stage | undefined {
-  const [a, b] = [new Addressing(factors.a), new Addressing(factors.b)];
-  if (!a.hasRowsOf(kernel.lhs) || !b.hasRowsOf(kernel.rhs)) return undefined;
+/** Matrices that fit the first-level cache: the kernel runs straight on the operands. */
+function smallStage(setup: Setup, { grid, kernel, depth, mr, output, ...factors }: GemmJob): Stage {
+  const [a, b] = [factors.a as Matrix, factors.b].map((matrix) => new Addressing(matrix));
   const writer = new Writer(setup, output, kernel.sum, grid.blockRows, grid.blockColumns);
   const multiply = multiplierOf(setup, kernel, mr);
   const panel = kernel.nr * b.width;
@@ -163,8 +147,7 @@ function smallStage(setup: Setup, { grid, kernel, depth, mr, output, ...factors 
 }
 
 export function prepareGemm(setup: Setup, job: GemmJob): Stage[] {
-  const small = job.isSmall && !job.skipsAbsent && smallStage(setup, job);
-  if (small) return [small];
+  if (job.isSmall) return [smallStage(setup, job)];
   const gemm = new Gemm(setup, job);
   if (job.splitDepth < job.depth) return splitStages(setup, job, gemm);
   return [stageOf(job.grid, (block, frame) => gemm.compute(frame, block))];

@@ -4,7 +4,7 @@ import type { DType } from '@warpweft/dtype';
 import type { Output } from '../../jobs/jobs.js';
 import { emitFinish, type Finish } from '../kernels/finish.js';
 import type { Addressing } from './addressing.js';
-import { blockOf, type Block, type Frame, type Region, type Rows, type Setup } from './setup.js';
+import { blockOf, valueOf, type Block, type Frame, type Region, type Rows, type Setup } from './setup.js';
 import { Gather, Scatter } from './transfer.js';
 
 const NO_ROWS: Rows = { address: 0, pitch: 0 };
@@ -48,7 +48,7 @@ export class Writer {
       const addend = this.#addend?.view(frame, block, this.#addendBuffer) ?? NO_ROWS;
       // prettier-ignore
       this.#finish(sums.address, sums.pitch, target.address, target.pitch, addend.address, addend.pitch,
-        this.#viewBias(frame, block), block.rows, block.columns, alpha, beta, slope);
+        this.#viewBias(frame, block), block.rows, block.columns, valueOf(alpha, frame), valueOf(beta, frame), slope);
     }
     if (!this.#hasRows || (this.isIdentity && target.address !== sums.address)) this.#scatter.copy(frame, block, sums);
   }

@@ -17,27 +17,20 @@ export interface Prepared {
   readonly sharedBytes: number;
 }
 
-function stagesOf(setup: Setup, job: Job): Stage[] {
-  switch (job.kind) {
-    case 'map':
-      return [prepareMap(setup, job)];
-    case 'gemm':
-      return prepareGemm(setup, job);
-    case 'pack':
-      return [preparePack(setup, job)];
-    case 'winogradWeights':
-      return [prepareWinogradWeights(setup, job)];
-    case 'winograd':
-      return [prepareWinograd(setup, job)];
-    case 'depthwise':
-      return [prepareDepthwise(setup, job)];
-    case 'stencil':
-      throw new Error('a stencil job was planned, though this engine lists no stencil kernel');
-  }
-}
+type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
+
+/** This engine lists no stencil kernel, and so is given no such job. */
+const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
+  map: prepareMap,
+  gemm: prepareGemm,
+  pack: preparePack,
+  winogradWeights: prepareWinogradWeights,
+  winograd: prepareWinograd,
+  depthwise: prepareDepthwise,
+};
 
 export function prepare(library: Library, job: Job): Prepared {
   const setup = new Setup(library);
-  const stages = stagesOf(setup, job);
+  const stages = [(PREPARERS[job.kind as keyof typeof PREPARERS] as Preparer<Job>)(setup, job)].flat();
   return { stages, threads: job.threads, scratchBytes: setup.scratchBytes, sharedBytes: setup.sharedBytes };
 }

@@ -2,19 +2,23 @@
 import { WarpweftError } from '@warpweft/dtype';
 
 import { CACHE_LINE_BYTES } from '../../engine.js';
-import type { Grid } from '../../jobs/jobs.js';
+import type { Grid, Scalar } from '../../jobs/jobs.js';
 import { ceilDiv } from '../../plan/grid.js';
 import type { Library } from '../kernels/library.js';
 
 const MAX_SCRATCH_BYTES = 1 << 30;
 
-/** The addresses of one run, as one thread sees them. */
+/** The addresses and the scalars of one run, as one thread sees them. */
 export interface Frame {
-  /** In the order of OPERANDS. */
   readonly operands: readonly number[];
+  readonly scalars: readonly number[];
   readonly scratch: number;
   /** Scratch memory that all threads share. */
   readonly shared: number;
+}
+
+export function valueOf(scalar: Scalar, frame: Frame): number {
+  return typeof scalar === 'number' ? scalar : frame.scalars[scalar.argument];
 }
 
 /** Tasks that may run at once. */

@@ -178,13 +178,8 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
     }
   }
 
-  /** Gives the columns of the tile row from its first uneven tile to its last. */
-  function transformOutput(
-    frame: Frame,
-    tileRow: TileRow,
-    features: number,
-    peaks: Int32Array,
-  ): [begin: number, end: number] {
+  /** Gives a bit for each tile that is uneven. */
+  function transformOutput(frame: Frame, tileRow: TileRow, features: number, peaks: Int32Array): number {
     const length = tileRow.count * tileWidth;
     const [rows, kept] = [Math.min(tileHeight, height - tileRow.row), Math.min(length, job.width - tileRow.column)];
     const [from, to, pointStep] = [products.in(frame, tileRow.slot), pixels.in(frame), pointTiles * products.pitch];
@@ -204,35 +199,36 @@ export function prepareWinograd(setup: Setup, job: WinogradJob): Stage {
       features,
       peaks.byteOffset + 4 * mixed,
     );
-    let [begin, end] = [kept, kept];
+    let uneven = 0;
     for (let tile = 0, first = 0; tile < tileRow.count; tile++, first += tileWidth) {
       const last = Math.min(first + tileWidth, kept);
       if (hasEvenInput[tileRow.slot + tile] && areEven(peaks, rows, first, last, peaks[mixed + tile], false)) continue;
-      [begin, end] = [Math.min(begin, first), last];
+      uneven |= 1 << tile;
     }
-    return [begin, end];
+    return uneven;
   }
 
-  /** The pixels from column `begin` to `end` join `pending`, which is computed once it can grow no longer. */
-  function write(frame: Frame, tileRow: TileRow, [begin, end]: [number, number], pending: Block): Block {
+  /** The pixels of the uneven tiles join `pending`, which is computed once it can grow no longer. */
+  function write(frame: Frame, tileRow: TileRow, uneven: number, pending: Block): Block {
     const { batch, column, columns } = pending;
     const length = tileRow.count * tileWidth;
     const kept = Math.min(length, job.width - tileRow.column);
     for (let row = 0; row < Math.min(tileHeight, height - tileRow.row); row++) {
       const start = (tileRow.image * height + tileRow.row + row) * job.width + tileRow.column;
-      if (begin > 0) writer.write(frame, blockOf(batch, start, begin, column, columns), pixels.in(frame, row * length));
-      if (end < kept) {
-        writer.write(
-          frame,
-          blockOf(batch, start + end, kept - end, column, columns),
-          pixels.in(frame, row * length + end),
-        );
+      for (let tile = 0, end; tile < tileRow.count; tile = end) {
+        const [isUneven, first] = [(uneven >> tile) & 1, tile * tileWidth];
+        end = uneven === 0 ? tileRow.count : tile + 1;
+        while (end < tileRow.count && ((uneven >> end) & 1) === isUneven) end++;
+        const block = blockOf(batch, start + first, Math.min(end * tileWidth, kept) - first, column, columns);
+        if (!isUneven) {
+          writer.write(frame, block, pixels.in(frame, row * length + first));
+        } else if (pending.row + pending.rows === block.row) {
+          pending = blockOf(batch, pending.row, pending.rows + block.rows, column, columns);
+        } else {
+          direct.compute(frame, pending);
+          pending = block;
+        }
       }
-      if (begin === end) continue;
-      const grows = pending.row + pending.rows === start + begin;
-      if (!grows) direct.compute(frame, pending);
-      const first = grows ? pending.row : start + begin;
-      pending = blockOf(batch, first, start + end - first, column, columns);
     }
     return pending;
   }

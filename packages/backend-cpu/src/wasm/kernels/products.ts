@@ -1,6 +1,6 @@
 // The microkernels that the planner may choose from. Later is better.
 import { byteWidth, type DType } from '@warpweft/dtype';
-import { minifloats } from '@warpweft/dtype/internal';
+import { minifloats, partsOf } from '@warpweft/dtype/internal';
 
 import type { Microkernel } from '../../jobs/jobs.js';
 import { VECTOR_BYTES } from '../emit/instructions.js';
@@ -16,7 +16,7 @@ const ROWS = 4;
 const PANEL_BYTES = 2 * VECTOR_BYTES;
 const DOT_COLUMNS = 24;
 
-type Entry = Omit<Microkernel, 'index'>;
+type Entry = Omit<Microkernel, 'index' | 'cyclesPerTerm'>;
 
 function broadcast(arithmetic: string, sum: DType, isa: WasmIsa, exact: boolean): Entry {
   const tile = { mr: isa === 'emulated_fma' ? 1 : ROWS, nr: PANEL_BYTES / byteWidth(sum), kr: 1 };
@@ -54,6 +54,11 @@ function integerKernels(): Entry[] {
   ];
 }
 
+/** Two multipliers of one vector each. */
+function costOf({ sum, kr }: Entry): number {
+  return (byteWidth(sum) * partsOf(sum)) / (2 * VECTOR_BYTES * kr);
+}
+
 export function productKernels({ fuses, vectorRegisters }: Traits): Microkernel[] {
   const floats = fuses
     ? floatKernels('relaxed_simd', true)
@@ -61,5 +66,5 @@ export function productKernels({ fuses, vectorRegisters }: Traits): Microkernel[
   const isTall = ({ form, mr, rhs, lhs }: Entry): boolean =>
     vectorRegisters === 32 && form !== 'dot' && mr === ROWS && rhs === lhs;
   const sized = floats.map((entry) => (isTall(entry) ? { ...entry, mr: 2 * ROWS } : entry));
-  return [...sized, ...integerKernels()].map((entry, index) => ({ index, ...entry }));
+  return [...sized, ...integerKernels()].map((entry, index) => ({ index, ...entry, cyclesPerTerm: costOf(entry) }));
 }

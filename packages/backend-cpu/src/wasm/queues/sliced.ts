@@ -19,7 +19,7 @@ const TERMS_PER_MOVE = 16;
 
 /** The same job, with the same results, in tasks that are short enough to stop between. */
 export function withBriefTasks(job: Job): Job {
-  if (job.kind === 'winogradWeights') return job;
+  if (!('grid' in job)) return job;
   const grid = { ...job.grid };
   const terms = job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
   const elements = TERMS_PER_TASK / Math.max(terms, TERMS_PER_MOVE);

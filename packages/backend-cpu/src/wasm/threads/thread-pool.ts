@@ -5,7 +5,6 @@
 // that joined. So a worker that is asleep, or slow to wake, delays nobody.
 import { WarpweftError } from '@warpweft/dtype';
 
-import { OPERANDS } from '../../jobs/matrix.js';
 import type { Prepared } from '../jobs/prepare.js';
 import type { Frame, Stage } from '../jobs/setup.js';
 import type { PreparedJobs, Run } from '../orders.js';
@@ -21,9 +20,10 @@ const FAULTS = 49;
 const LEADER_SLEEPS = 50;
 const WORD_BYTES = 256;
 
-/** The numbers of a run. Its operands follow. */
-const [ID, TEXT_LENGTH, STAGE, MEMORY_BYTES, SCRATCH, SHARED, FIRST_OPERAND] = [0, 1, 2, 3, 4, 5, 6];
-const NUMBER_BYTES = 128;
+/** The numbers of a run. Its operands follow, and then its scalars. */
+const [ID, TEXT_LENGTH, STAGE, MEMORY_BYTES, SCRATCH, SHARED, OPERAND_COUNT, SCALAR_COUNT] = [0, 1, 2, 3, 4, 5, 6, 7];
+const FIRST_OPERAND = 8;
+const NUMBER_BYTES = 512;
 /** Room for the longest table of taps. A job that is longer still runs on one thread. */
 const TEXT_BYTES = 1 << 18;
 export const CONTROL_BYTES = WORD_BYTES + NUMBER_BYTES + TEXT_BYTES;
@@ -54,7 +54,10 @@ export class ThreadPool {
     numbers[MEMORY_BYTES] = this.#memory.buffer.byteLength;
     numbers[SCRATCH] = run.scratch;
     numbers[SHARED] = run.shared;
+    numbers[OPERAND_COUNT] = run.operands.length;
+    numbers[SCALAR_COUNT] = run.scalars.length;
     numbers.set(run.operands, FIRST_OPERAND);
+    numbers.set(run.scalars, FIRST_OPERAND + run.operands.length);
     prepared.stages.forEach((stage, index) => {
       numbers[STAGE] = index;
       this.#share(stage, Math.min(prepared.threads, stage.tasks) - 1, run);
@@ -100,8 +103,10 @@ export class ThreadPool {
     catchUp(this.#memory, numbers[MEMORY_BYTES]);
     const readText = (): string => new TextDecoder().decode(this.#text.slice(0, numbers[TEXT_LENGTH]));
     const { stages, scratchBytes } = jobs.get(numbers[ID], readText);
-    const operands = OPERANDS.map((_, index) => numbers[FIRST_OPERAND + index]);
-    const frame = { operands, scratch: numbers[SCRATCH] + slot * scratchBytes, shared: numbers[SHARED] };
+    const [operands, scalars]: number[][] = [[], []];
+    for (let i = 0; i < numbers[OPERAND_COUNT]; i++) operands.push(numbers[FIRST_OPERAND + i]);
+    for (let i = 0; i < numbers[SCALAR_COUNT]; i++) scalars.push(numbers[FIRST_OPERAND + operands.length + i]);
+    const frame = { operands, scalars, scratch: numbers[SCRATCH] + slot * scratchBytes, shared: numbers[SHARED] };
     this.#takeTasks(stages[numbers[STAGE]], frame);
   }
 

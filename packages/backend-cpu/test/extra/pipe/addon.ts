@@ -44,14 +44,9 @@ export class PipeAddon implements Addon {
     const { isQueued = false, hides } = this.#options;
     this.#request('open', [threads, Number(isQueued)], [Buffer.from(isa)]);
     const description: EngineDescription = JSON.parse(this.#channel.receive().toString());
-    const products = description.products.map(([arithmetic, set, ...rest]) => [
-      hides?.test(set) ? 'hidden' : arithmetic,
-      set,
-      ...rest,
-    ]);
-    const targets: WeakRef<object>[] = [];
+    const kernels = description.kernels.map((one) => (hides?.test(one.isa) ? { ...one, arithmetic: 'hidden' } : one));
     return {
-      description: JSON.stringify({ ...description, products }),
+      description: JSON.stringify({ ...description, kernels }),
       load: (slot, words) => this.#load(slot, words),
       run: (slot, ...operands) => this.#run(slot, operands),
       close() {},
@@ -99,7 +94,12 @@ export class PipeAddon implements Addon {
       if (need > blocks[shared].length) blocks[shared] = bytes;
       return shared;
     });
-    this.#request(this.abandons ? 'abandon' : 'run', [slot, blocks.length, ...places], blocks);
+    const scalars = operands.slice(2 * places.length) as number[];
+    this.#request(
+      this.abandons ? 'abandon' : 'run',
+      [slot, blocks.length, ...places, scalars.length, ...scalars],
+      blocks,
+    );
     if (this.abandons) return;
     // Blocks may interleave, so one that did not change must not overwrite one that did.
     const results = blocks.map((block) => ({ block, result: this.#channel.receive() }));

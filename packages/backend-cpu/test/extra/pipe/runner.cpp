@@ -60,10 +60,18 @@ void fail(const char* code, const std::exception& error) {
   send(error.what());
 }
 
+// The numbers of a request, in turn.
+struct Reader {
+  const double* next;
+
+  double real() { return *next++; }
+  Index integer() { return static_cast<Index>(real()); }
+};
+
 class Runner {
  public:
   void serve(Reader request) {
-    switch (request.choice(Command::abandon)) {
+    switch (static_cast<Command>(request.integer())) {
       case Command::isas:
         return listIsas();
       case Command::open:
@@ -78,10 +86,10 @@ class Runner {
   }
 
  private:
-  struct Call {
+  struct Launch {
     std::shared_ptr<const CompiledJob> program;
     std::vector<Bytes> blocks;
-    Arguments operands;
+    Arguments arguments;
   };
 
   void listIsas() {
@@ -94,10 +102,10 @@ class Runner {
   // [threads, isQueued], isa → description
   void open(Reader& request) {
     const Bytes isa = receive();
-    const int threads = static_cast<int>(request.integer(1));
+    const int threads = static_cast<int>(request.integer());
     engine_ = std::make_unique<Engine>(std::string(reinterpret_cast<char*>(isa.data.get()), isa.count), threads);
     pool_ = std::make_unique<ThreadPool>(threads);
-    if (request.flag()) queue_ = std::make_unique<Queue>(*engine_, [] {});
+    if (request.integer() != 0) queue_ = std::make_unique<Queue>(*engine_, [] {});
     succeed();
     send(describe(engine_->kernels()));
   }
@@ -108,38 +116,43 @@ class Runner {
     const auto program = engine_->decode(job.words(), job.count / sizeof(double));
     programs_[request.integer()] = program;
     std::vector<double> sizes{static_cast<double>(Engine::workspaceBytes(*program))};
-    for (const Need& need : program->needs) sizes.push_back(static_cast<double>(need.bytes));
+    const Needs& needs = program->needs;
+    for (int i = 0; i < needs.operandCount; ++i) sizes.push_back(static_cast<double>(needs.operands[i].bytes));
     succeed();
     send(sizes.data(), sizes.size() * sizeof(double));
   }
 
-  // [slot, block count, each operand's block or -1], blocks
-  Call receiveCall(Reader& request) {
-    Call call{programs_.at(request.integer()), {}, {}};
+  // [slot, block count, each operand's block or -1, scalar count, scalars], blocks
+  Launch receiveCall(Reader& request) {
+    Launch call{programs_.at(request.integer()), {}, {}};
     for (Index count = request.integer(); count > 0; --count) call.blocks.push_back(receive());
-    for (std::byte*& operand : call.operands) {
-      if (const Index block = request.integer(); block >= 0) operand = call.blocks.at(block).data.get();
+    for (int i = 0; i < call.program->needs.operandCount; ++i) {
+      if (const Index block = request.integer(); block >= 0)
+        call.arguments.operands[i] = call.blocks.at(block).data.get();
     }
+    const Index scalars = request.integer();
+    require(scalars >= call.program->needs.scalarCount, "expected a scalar");
+    for (int i = 0; i < call.program->needs.scalarCount; ++i) call.arguments.scalars[i] = request.real();
     return call;
   }
 
   // a call → its blocks
   void run(Reader& request) {
-    const Call call = receiveCall(request);
+    const Launch call = receiveCall(request);
     queue_ ? runQueued(call) : runOnExactScratch(call);
     succeed();
     for (const Bytes& block : call.blocks) send(block.data.get(), block.count);
   }
 
-  void runQueued(const Call& call) {
-    queue_->submit(call.program, call.operands);
+  void runQueued(const Launch& call) {
+    queue_->submit(call.program, call.arguments);
     queue_->watch(++issued_);
     queue_->wait(issued_);
     if (queue_->takeFailure() != 0) throw std::bad_alloc();
   }
 
   // The scratch memory is full of NaN, as an earlier job may leave it.
-  void runOnExactScratch(const Call& call) {
+  void runOnExactScratch(const Launch& call) {
     const CompiledJob& program = *call.program;
     std::vector<Bytes> blocks;
     const auto reserve = [&](Index count) {
@@ -148,14 +161,14 @@ class Runner {
     };
     std::vector<std::byte*> scratch(program.threads);
     for (std::byte*& own : scratch) own = reserve(program.scratchBytes);
-    program.job->run(call.operands, {*pool_, program.threads, scratch.data(), reserve(program.job->sharedBytes())});
+    program.job->run(call.arguments, {*pool_, program.threads, scratch.data(), reserve(program.job->sharedBytes())});
   }
 
   // Queues a call many times, and ends the queue under it. Its operands are freed at once.
   void abandon(Reader& request) {
     constexpr int kRuns = 100;
-    const Call call = receiveCall(request);
-    for (int i = 0; i < kRuns; ++i) queue_->submit(call.program, call.operands);
+    const Launch call = receiveCall(request);
+    for (int i = 0; i < kRuns; ++i) queue_->submit(call.program, call.arguments);
     queue_->watch(issued_ + 2);
     queue_->wait(issued_ + 1);
     queue_.reset();
@@ -177,7 +190,7 @@ int main() {
   for (Runner runner; std::ungetc(std::getc(stdin), stdin) != EOF; std::fflush(stdout)) {
     const Bytes request = receive();
     try {
-      runner.serve({request.words(), request.count / sizeof(double)});
+      runner.serve({request.words()});
     } catch (const std::invalid_argument& error) {
       fail("INVALID_ARGUMENT", error);
     } catch (const std::length_error& error) {
