@@ -14,11 +14,6 @@ interface Built<Memory> extends CompiledJob<Memory> {
   readonly tile: CpuPlan['tile'];
 }
 
-interface Extra<Memory> {
-  readonly scalars: readonly number[];
-  readonly outputs?: readonly Binding<Memory>[];
-}
-
 export function createBackend<Memory extends object>(
   engine: Engine<Memory>,
   maxDerivedBytes?: number,
@@ -151,7 +146,7 @@ function kernelOf<Memory>(
   descriptor: Descriptor,
   { candidate: { name, order, exactFma }, tile, workspaceBytes, run }: Built<Memory>,
   offered: readonly Candidate[],
-): Kernel<Memory> & { takesScalars: true } {
+): Kernel<Memory> {
   const [count, scalars] = [operation.inputs, operation.scalars?.(descriptor) ?? []];
   return {
     name,
@@ -161,7 +156,7 @@ function kernelOf<Memory>(
     workspaceBytes,
     candidates: offered.map((candidate) => candidate.name),
     takesScalars: true,
-    run(inputs, out, extra?: Extra<Memory>) {
+    run(inputs, out, extra) {
       const operands = new Array<Binding<Memory> | undefined>(count + 1);
       for (let i = 0; i < count; i++) operands[i] = inputs[i];
       operands[count] = out;

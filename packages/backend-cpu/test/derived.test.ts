@@ -4,10 +4,9 @@ import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Tensor } from '@warpweft/tensor';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
-import { DERIVED } from '../dist/plan/product.js';
 import { cpu, type CpuDevice, type CpuOptions } from '../dist/index.js';
 import { engines } from './support/engines.js';
-import { collectGarbage, deviceWith, expectCollected, gatedDevice, watchedDevice } from './support/spy.js';
+import { collectGarbage, deviceWith, derivedOf, expectCollected, gatedDevice, watchedDevice } from './support/spy.js';
 
 const MIB = 2 ** 20;
 /** Of a weight, and of its packed copy: its columns fill every kernel's panels. */
@@ -92,8 +91,8 @@ describe.each(['native', 'wasm'] as const)('%s', (engine) => {
 
 test('a cycle through too many weights packs none twice, and idle copies make way in the end', () => {
   const copies: unknown[] = [];
-  const device = watchedDevice({ maxDerivedBytes: 2 * WEIGHT_BYTES }, ({ operands }) => {
-    copies.push(operands[2 * DERIVED]);
+  const device = watchedDevice({ maxDerivedBytes: 2 * WEIGHT_BYTES }, (call) => {
+    copies.push(derivedOf(call));
   });
   const weights = [1, 2, 3].map(() => weightOn(device));
   for (let round = 0; round < 40; round++) for (const weight of weights) apply(device, weight);

@@ -4,8 +4,7 @@ import { matmul, planMatmul } from '@warpweft/gemm';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { describe, expect, test } from 'vitest';
 
-import { DERIVED } from '../dist/plan/product.js';
-import { expectCollected, watchedDevice } from './support/spy.js';
+import { derivedOf, expectCollected, watchedDevice } from './support/spy.js';
 import { useDevice } from './support/suites.js';
 
 describe.each([
@@ -23,8 +22,8 @@ describe.each([
 ])('the constant weight of $layer', ({ weightShape, apply }) => {
   function open() {
     const copies: (WeakRef<ArrayBufferLike> | undefined)[] = [];
-    const device = watchedDevice({ threads: 2 }, ({ operands }) => {
-      const derived = operands[2 * DERIVED] as Uint8Array | undefined;
+    const device = watchedDevice({ threads: 2 }, (call) => {
+      const derived = derivedOf(call);
       copies.push(derived && new WeakRef(derived.buffer));
     });
     return { device, copies, makeWeight: () => device.randn(weightShape, { constant: true }) };

@@ -27,6 +27,7 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
       mc_(job["mc"].blockSize()),
       mr_(job["mr"].integer(1, kernel_.mr)),
       splitDepth_(job["splitDepth"].integer(1)),
+      chainDepth_(job["chainDepth"].integer(1)),
       update_(job["reorders"].flag() ? Update::add : Update::resume),
       skipsAbsent_(job["skipsAbsent"].flag()),
       lhs_(decoder, job.find("a"), kernel_, mc_, kc_),
@@ -40,7 +41,9 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
   if (a) a->expect(grid_.batch, grid_.rows, depth_);
   const bool isSplit = splitDepth_ < depth_;
   output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
-  require(kc_ % kernel_.kr == 0 && (!isSplit || splitDepth_ % kc_ == 0), "k is cut unevenly");
+  const bool hasChains = chainDepth_ < std::min(splitDepth_, depth_);
+  require(kc_ % kernel_.kr == 0 && (!isSplit || splitDepth_ % kc_ == 0) && (!hasChains || chainDepth_ % kc_ == 0),
+          "k is cut unevenly");
   require(!skipsAbsent_ || (a && canRedoWithoutAbsent(*a, b_, kernel_.sum)), "these dtypes have no NaN");
   if (isSmall_) smallCall_ = describeSmall();
   if (isSplit) {
@@ -49,6 +52,7 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
         checkedProduct(rows, ScratchLayout::pitchFor(grid_.columns, widthOf(kernel_.sum)) * widthOf(kernel_.sum));
   }
 
+  if (hasChains) chainBuffer_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, widthOf(kernel_.sum));
   if (!isSplit && !output_.canHoldSums()) {
     sumsBuffer_ =
         decoder.scratch.reserve(depth_ > kc_ ? grid_.blockRows : mc_, grid_.blockColumns, widthOf(kernel_.sum));
@@ -85,12 +89,18 @@ void GemmJob::multiply(const Arguments& arguments, const Block& block, Range dep
   const Index sumWidth = widthOf(kernel_.sum);
   const Rhs::Segments segments = rhs_->segments();
   Index k = depth.begin;
+  Range chain = depth.chunk(k, chainDepth_);
+  Plane chainSums = sums;
   do {
+    if (k == chain.end && k > depth.begin) {
+      chain = depth.chunk(k, chainDepth_);
+      chainSums = chainBuffer_.in(scratch);
+    }
     const Range ks = depth.chunk(k, kc_);
     Call call{};
     call.depth = kernel_.kr == 1 ? ks.size() : ceilDiv(ks.size(), kernel_.kr);
-    call.cPitch = sums.rowStride * sumWidth;
-    call.update = k > depth.begin ? update_ : Update::overwrite;
+    call.cPitch = chainSums.rowStride * sumWidth;
+    call.update = k > chain.begin ? update_ : Update::overwrite;
     call.b = scratch;
     if (!ks.empty()) {
       rhs_->present(arguments, {block.batch, ks, block.columns}, scratch, call);
@@ -101,7 +111,8 @@ void GemmJob::multiply(const Arguments& arguments, const Block& block, Range dep
     for (Index i = block.rows.begin; i < block.rows.end; i += mc_) {
       const Block part{block.batch, block.rows.chunk(i, mc_), block.columns};
       const Plane a = lhs_.present(arguments, {block.batch, part.rows, ks}, scratch);
-      const Plane c = sums.at(holdsBlock ? i - block.rows.begin : 0, 0, sumWidth);
+      const Index row = holdsBlock ? i - block.rows.begin : 0;
+      const Plane c = chainSums.at(row, 0, sumWidth), total = sums.at(row, 0, sumWidth);
       call.aPitch = a.rowStride * widthOf(kernel_.lhs);
       call.b = b;
       for (Index j = 0; j < block.columns.size(); j += segments.columns, call.b += segments.bytes) {
@@ -110,7 +121,8 @@ void GemmJob::multiply(const Arguments& arguments, const Block& block, Range dep
         call.c = c.at(0, j, sumWidth).data;
         multiplyRows(kernel_, mr_, call, part.rows.size());
       }
-      if (ks.end == depth.end) finished(part, c);
+      if (ks.end == chain.end && chain.begin > depth.begin) add(part, c, total);
+      if (ks.end == depth.end) finished(part, total);
     }
   } while ((k += kc_) < depth.end);
 }
@@ -132,6 +144,11 @@ Ahead GemmJob::ahead(const Arguments& arguments, const Block& block, Range ks, R
              : rhs_->ahead(arguments, next,
                            {block.rows.size(), ceilDiv(block.rows.size(), ceilDiv(block.rows.size(), mr_)),
                             ceilDiv(block.columns.size(), kernel_.nr), ceilDiv(ks.size(), kernel_.kr)});
+}
+
+void GemmJob::add(const Block& part, Plane sums, Plane total) const {
+  const Finish finish = kernels_.finishes[static_cast<int>(kernel_.sum)];
+  finish({total, {}, sums, total, part.rows.size(), part.columns.size()}, {1, 1, 0, Activation::none});
 }
 
 void GemmJob::finish(const Arguments& arguments, const Block& part, Plane sums, std::byte* scratch) const {
@@ -173,7 +190,7 @@ void GemmJob::runSmall(const Arguments& arguments, const Workers& workers) const
   });
 }
 
-// Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what.
+// Each split of k has sums of its own, which are then added in order: the result does not depend on who ran what.
 void GemmJob::runSplit(const Arguments& arguments, const Workers& workers) const {
   const Index splits = ceilDiv(depth_, splitDepth_), width = widthOf(kernel_.sum);
   const Plane partials{workers.shared, ScratchLayout::pitchFor(grid_.columns, width)};
@@ -188,18 +205,11 @@ void GemmJob::runSplit(const Arguments& arguments, const Workers& workers) const
     });
   });
 
-  const Finish add = kernels_.finishes[static_cast<int>(kernel_.sum)];
   workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
     grid_.forEachBlock(task, [&](const Block& block) {
       for (Index i = block.rows.begin; i < block.rows.end; i += mc_) {
         const Block part{block.batch, block.rows.chunk(i, mc_), block.columns};
-        for (Index step = 1; step < splits; step *= 2) {
-          for (Index split = 0; split + step < splits; split += 2 * step) {
-            const Plane total = sumsOf(split, part);
-            add({total, {}, sumsOf(split + step, part), total, part.rows.size(), part.columns.size()},
-                {1, 1, 0, Activation::none});
-          }
-        }
+        for (Index split = 1; split < splits; ++split) add(part, sumsOf(split, part), sumsOf(0, part));
         finish(arguments, part, sumsOf(0, part), scratch);
       }
     });

@@ -8,7 +8,7 @@
 //             for each micro-panel of b          nr columns, inside the microkernel
 //
 // Each block of k resumes from the sums that the one before it stored, so each sum takes its terms in ascending k. Or,
-// if the job reorders, it starts from zero and is added to them.
+// if the job reorders, it starts from zero and is added to them. Very many blocks are added in several chains.
 #pragma once
 
 #include "grid.h"
@@ -40,6 +40,7 @@ class GemmJob : public Job {
                 std::byte* scratch, const Finished& finished) const;
   Ahead ahead(const Arguments& arguments, const Block& block, Range ks, Range depth) const;
   void computeBlock(const Arguments& arguments, const Block& block, std::byte* scratch) const;
+  void add(const Block& part, Plane sums, Plane total) const;
   void finish(const Arguments& arguments, const Block& part, Plane sums, std::byte* scratch) const;
 
   Call describeSmall() const;
@@ -50,6 +51,7 @@ class GemmJob : public Job {
   const Microkernel& kernel_;
   Index depth_, kc_, mc_, mr_;
   Index splitDepth_;  // less than depth_ if threads share k, each with sums of its own
+  Index chainDepth_;  // of the blocks of k that are added one after the other
   Update update_;     // of every block of k but the first
   bool skipsAbsent_;
   Lhs lhs_;
@@ -61,7 +63,7 @@ class GemmJob : public Job {
   bool isSmall_;
   Call smallCall_{};  // all but its pointers and columns
   Index sharedBytes_ = 0;
-  ScratchLayout::Region sumsBuffer_;
+  ScratchLayout::Region sumsBuffer_, chainBuffer_;
 };
 
 }  // namespace warpweft

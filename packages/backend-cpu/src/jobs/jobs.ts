@@ -115,10 +115,12 @@ export interface GemmJob extends Parallel {
   readonly kc: number;
   readonly mc: number;
   readonly mr: number;
-  /** Where it is less than `depth`, each task sums that much of k, and the parts are then added in pairs. */
+  /** Where it is less than `depth`, each task sums that much of k, and the parts are then added in order. */
   readonly splitDepth: number;
   /** Whether each block of k is summed from zero and then added. Otherwise it resumes from the sums so far. */
   readonly reorders: boolean;
+  /** A task sums so much of its k, a multiple of kc, in a buffer of its own before it adds that to the rest. */
+  readonly chainDepth: number;
   /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
   readonly skipsAbsent: boolean;
   /** Without it, every element of a is 1, and the job adds up the rows of b. */

@@ -67,13 +67,15 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
   const sumWidth = byteWidth(kernel.sum);
   const threads = threadsOf(problem);
   const kBlocks = ceilDiv(depth, kc);
-  const sharers = problem.splits ? Math.min(Math.max(threads, 2), kBlocks) : 1;
+  const splits = problem.splits ? Math.min(Math.max(threads, 2), kBlocks) : 1;
+  const splitDepth = roundUp(Math.max(depth, 1) / splits, kc);
   const reorders = sumsInBlocks(problem, kernel, depth);
-  // The sums of each split are workspace, which a compact job goes without.
-  const splits = reorders && !isCompact ? roundUp(kBlocks / MAX_K_BLOCKS, sharers) : sharers;
+  // A compact job goes without the buffer that a third level of sums takes.
+  const hasChains = reorders && !isCompact && splitDepth / kc > MAX_K_BLOCKS;
+  const chainDepth = hasChains ? kc * Math.ceil(Math.max(Math.sqrt(splitDepth / kc), MAX_K_BLOCKS / 4)) : splitDepth;
 
   const maxColumns = isCompact ? Math.min(blocking.maxColumns, COMPACT_LINE_BYTES / sumWidth) : blocking.maxColumns;
-  const needsSums = depth > kc && !sumsInOutput(problem);
+  const needsSums = hasChains || (depth > kc && !sumsInOutput(problem));
   const sumRows = isCompact
     ? COMPACT_ROWS
     : Math.max(machine.level2Bytes / (Math.min(maxColumns, product.columns) * sumWidth), MC);
@@ -86,12 +88,11 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
     maxRows: Math.min(blocking.maxRows ?? Infinity, needsSums ? sumRows : product.rows + kernel.mr),
     maxColumns,
   };
-  const grid = balancedGrid(product, model, ceilDiv(threads, sharers));
+  const grid = balancedGrid(product, model, ceilDiv(threads, splits));
   const mc = isSmall ? grid.blockRows : Math.min(roundDown(MC, mr), grid.blockRows);
-  const splitDepth = roundUp(Math.max(depth, 1) / splits, kc);
   // prettier-ignore
-  return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, skipsAbsent,
-    a, b, rhs, output, isSmall };
+  return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, chainDepth,
+    skipsAbsent, a, b, rhs, output, isSmall };
 }
 
 function tileOf({ grid, kc, mr, kernel }: GemmJob): TileConfig {

@@ -82,7 +82,10 @@ export function fuzzJobs(addon: Addon, isa: Isa, numRuns: number) {
   const property = fc.property(place, edits, (which, chosen) => {
     const call = calls[which % calls.length];
     const words = [...call.words];
-    for (const [mutate, at] of chosen) mutate(words, at % words.length);
+    // Mostly values, since a damaged name or length only ever makes a field go missing.
+    const values = [...words.keys()].filter((at) => at % 2 === 1 && words[at - 1] > 0);
+    for (const [mutate, at] of chosen)
+      mutate(words, at % 8 === 0 ? (at >> 3) % words.length : values[(at >> 3) % values.length]);
     try {
       if (session.load(0, Float64Array.from(words)) > MAX_WORKSPACE_BYTES) return;
       runBetweenGuards(session, call);

@@ -8,12 +8,19 @@ import { CpuDevice } from '../../dist/device.js';
 import type { CpuOptions } from '../../dist/index.js';
 import { loadAddon, type Addon, type Session } from '../../dist/native/addon.js';
 import { openNativeEngine } from '../../dist/native/open.js';
+import { DERIVED } from '../../dist/plan/product.js';
 
 export type Operands = (Uint8Array | number | undefined)[];
 
 export interface Call {
   readonly words: Float64Array;
   readonly operands: Operands;
+}
+
+/** The copy of a weight that a call read or wrote, if any. */
+export function derivedOf({ operands }: Call) {
+  const bytes = operands[2 * DERIVED];
+  return typeof bytes === 'object' ? bytes : undefined;
 }
 
 export function deviceOn(addon: Addon, options: CpuOptions) {

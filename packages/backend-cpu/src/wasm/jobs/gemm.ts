@@ -5,7 +5,7 @@ import type { GemmJob } from '../../jobs/jobs.js';
 import type { Matrix } from '../../jobs/matrix.js';
 import { ceilDiv } from '../../plan/grid.js';
 import { ZEROS } from '../emit/instructions.js';
-import { emitFinish } from '../kernels/finish.js';
+import { emitFinish, type Finish } from '../kernels/finish.js';
 import { ADD, OVERWRITE, RESUME } from '../kernels/broadcast.js';
 import { fallbackOf, type Fallback } from './absent.js';
 import { Addressing } from './addressing.js';
@@ -18,6 +18,10 @@ import { multiplierOf, type Multiply } from './multiply.js';
 
 const NO_RHS: Rhs = { address: ZEROS, pitch: 0, panel: 0 };
 
+function rowsFrom({ address, pitch }: Rows, row: number): Rows {
+  return { address: address + row * pitch, pitch };
+}
+
 export class Gemm {
   readonly #job: GemmJob;
   readonly #presentLhs: PresentLhs;
@@ -25,7 +29,9 @@ export class Gemm {
   readonly #multiply: Multiply;
   readonly #writer: Writer;
   readonly #fallback: Fallback | undefined;
+  readonly #add: Finish | undefined;
   readonly #sumsBuffer: Region | undefined;
+  readonly #chainBuffer: Region | undefined;
   /** Whether there is room for all of a block's sums, and not only for mc rows. */
   readonly #holdsBlock: boolean;
 
@@ -39,6 +45,12 @@ export class Gemm {
     this.#writer = new Writer(setup, job.output, kernel.sum, mc, grid.blockColumns);
     this.#fallback = job.skipsAbsent && job.a ? fallbackOf(setup, job, job.a) : undefined;
     this.#holdsBlock = this.#writer.canHoldSums || depth > kc;
+    const hasChains = job.chainDepth < Math.min(job.splitDepth, depth);
+    const adding = { sum: kernel.sum, bias: undefined, hasAddend: true, activation: 'none' } as const;
+    this.#add = isSplit || hasChains ? setup.library.get(emitFinish, adding) : undefined;
+    this.#chainBuffer = hasChains
+      ? setup.reserve(grid.blockRows, grid.blockColumns * byteWidth(kernel.sum))
+      : undefined;
     this.#sumsBuffer =
       isSplit || this.#writer.canHoldSums
         ? undefined
@@ -65,19 +77,28 @@ export class Gemm {
 
   /** Sums k from `begin` to `end` into a block. If that is all of k, it finishes each mc rows as they complete. */
   sum(frame: Frame, { batch, row, rows, column, columns }: Block, begin: number, end: number, sums: Rows): void {
-    const { depth, kc, mc, reorders } = this.#job;
+    const { depth, kc, mc, reorders, chainDepth } = this.#job;
     let k = begin;
     do {
       const steps = Math.min(kc, end - k);
+      const inChain = (k - begin) % chainDepth;
+      const chain = (k - inChain > begin && this.#chainBuffer?.in(frame)) || sums;
+      const update = inChain === 0 ? OVERWRITE : reorders ? ADD : RESUME;
+      const endsChain = chain !== sums && (inChain + steps === chainDepth || k + steps === end);
       const b = steps > 0 ? this.#present(frame, blockOf(batch, k, steps, column, columns)) : NO_RHS;
       for (let i = 0; i < rows; i += mc) {
-        const height = Math.min(mc, rows - i);
-        const a = this.#presentLhs(frame, blockOf(batch, row + i, height, k, steps));
-        const c = { address: sums.address + (this.#holdsBlock ? i * sums.pitch : 0), pitch: sums.pitch };
-        this.#multiply(a, b, c, height, columns, steps, k === begin ? OVERWRITE : reorders ? ADD : RESUME);
-        if (begin === 0 && k + steps === depth) this.finish(frame, blockOf(batch, row + i, height, column, columns), c);
+        const part = blockOf(batch, row + i, Math.min(mc, rows - i), column, columns);
+        const at = this.#holdsBlock ? i : 0;
+        const a = this.#presentLhs(frame, blockOf(batch, part.row, part.rows, k, steps));
+        this.#multiply(a, b, rowsFrom(chain, at), part.rows, columns, steps, update);
+        if (endsChain) this.add(part, rowsFrom(chain, at), rowsFrom(sums, at));
+        if (begin === 0 && k + steps === depth) this.finish(frame, part, rowsFrom(sums, at));
       }
     } while ((k += kc) < end);
+  }
+
+  add({ rows, columns }: Block, sums: Rows, { address, pitch }: Rows): void {
+    this.#add?.(address, pitch, address, pitch, sums.address, sums.pitch, 0, rows, columns, 1, 1, 0);
   }
 
   finish(frame: Frame, part: Block, sums: Rows): void {
@@ -86,13 +107,12 @@ export class Gemm {
   }
 }
 
-/** Each split of k has sums of its own, which are then added in pairs: the result does not depend on who ran what. */
+/** Each split of k has sums of its own, which are then added in order: the result does not depend on who ran what. */
 function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
   const { grid, depth, splitDepth, mc, kernel } = job;
   const [splits, width] = [ceilDiv(depth, splitDepth), byteWidth(kernel.sum)];
   const pitch = pitchFor(grid.columns * width);
   const splitBytes = grid.batch * grid.rows * pitch;
-  const add = setup.library.get(emitFinish, { sum: kernel.sum, bias: undefined, hasAddend: true, activation: 'none' });
   const sumsOf = (frame: Frame, split: number, { batch, row, column }: Block): Rows => ({
     address: frame.shared + split * splitBytes + (batch * grid.rows + row) * pitch + column * width,
     pitch,
@@ -111,12 +131,7 @@ function splitStages(setup: Setup, job: GemmJob, gemm: Gemm): Stage[] {
   const adding = stageOf(grid, ({ batch, row, rows, column, columns }, frame) => {
     for (let i = 0; i < rows; i += mc) {
       const part = blockOf(batch, row + i, Math.min(mc, rows - i), column, columns);
-      for (let step = 1; step < splits; step *= 2) {
-        for (let split = 0; split + step < splits; split += 2 * step) {
-          const [total, next] = [sumsOf(frame, split, part).address, sumsOf(frame, split + step, part).address];
-          add(total, pitch, total, pitch, next, pitch, 0, part.rows, columns, 1, 1, 0);
-        }
-      }
+      for (let split = 1; split < splits; split++) gemm.add(part, sumsOf(frame, split, part), sumsOf(frame, 0, part));
       gemm.finish(frame, part, sumsOf(frame, 0, part));
     }
   });
