@@ -55,6 +55,7 @@ export class Runner<Buffer> {
         starts.push({ buffer: lent[lent.length - 1], byteOffset: 0 });
       }
       for (const { launch, grid } of steps) {
+        if (launch.blocks === 0) continue; // as in a rope of no pairs; drivers refuse an empty grid
         const ranges = launch.buffers.map(({ slot, span, element }) => {
           const { buffer, byteOffset } = starts[slot] as Start<Buffer>;
           return { buffer, byteOffset, byteLength: span * bytesOf(element) };
