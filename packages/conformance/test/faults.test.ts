@@ -39,9 +39,14 @@ function deviceWith(fault: (launch: Launch) => void) {
         problem,
         inputs,
         out,
-        run: (change, others = inputs) => backend.plan({ ...problem, ...change }).run(others, out),
+        run: (change, others = inputs) => {
+          const changed = { ...problem, ...change };
+          backend.plan(changed).run(others, out, { scalars: [changed.epilogue.alpha, changed.epilogue.beta] });
+        },
       });
-    return isFaulty ? { ...plain, name: 'faulty', tile, candidates, run } : { ...plain, candidates };
+    return isFaulty
+      ? { ...plain, name: 'faulty', tile, candidates, takesScalars: false, run }
+      : { ...plain, candidates };
   };
   return createDevice({ ...backend, plan } as typeof backend);
 }

@@ -1,6 +1,10 @@
+import { WarpweftError } from '@warpweft/dtype';
+import type { Epilogue } from '@warpweft/gemm';
+import { createDevice, type Descriptor } from '@warpweft/tensor/backend';
 import { only } from '@warpweft/tooling/conformance';
 import { describe, expect, test } from 'vitest';
 
+import { referenceBackend } from '../dist/device/reference-device.js';
 import {
   conformanceCases,
   detectProfile,
@@ -26,6 +30,44 @@ describe('the reference device', () => {
 
   test('reports every dtype, and strict arithmetic', () => {
     expect(namesOf(detectProfile(device))).toEqual(namesOf({ revision: 'latest' }));
+  });
+});
+
+describe('a backend that knows only some operations', () => {
+  const FIRST = ['copy', 'add', 'matmul', 'conv', 'convTranspose', 'convWeightGrad', 'im2col', 'col2im'];
+
+  /** It reads its scalars from the descriptor, and knows no later activation. */
+  function knowing(known: string[]) {
+    const backend = referenceBackend();
+    const plan = (descriptor: Descriptor & { epilogue?: Epilogue }) => {
+      const { op, epilogue } = descriptor;
+      if (!known.includes(op) || epilogue?.activation.startsWith('hard'))
+        throw new WarpweftError('INVALID_ARGUMENT', `there is no ${op}`);
+      const kernel = backend.plan(descriptor);
+      if (!epilogue) return kernel;
+      const run: typeof kernel.run = (inputs, out) =>
+        kernel.run(inputs, out, { scalars: [epilogue.alpha, epilogue.beta] });
+      return { ...kernel, takesScalars: false, run };
+    };
+    return createDevice({ ...backend, plan });
+  }
+
+  test('passes with a profile that states no revision, which is the one detected', async () => {
+    const device = knowing(FIRST);
+    const light = only(conformanceCases({ effort: 'light' }), ['matmul/{epilogue,random}/float32', 'add']);
+    const cases = [...only(conformanceCases({ effort: 'smoke' }), ['!*/edges']), ...light];
+    expect((await runConformance(device, cases)).failures).toEqual([]);
+    expect(namesOf(detectProfile(device))).toEqual(namesOf());
+  });
+
+  test('fails if it knows part of a revision, and does not decline the rest', async () => {
+    const device = knowing([...FIRST, 'rows']);
+    const { failures } = await runConformance(
+      device,
+      conformanceCases(detectProfile(device), { filter: 'unsupported' }),
+    );
+    const missing = ['topK', 'gather', 'maxPool', 'avgPool', 'attention'];
+    expect(failures.map(({ name }) => name)).toEqual(missing.map((name) => `errors/unsupported-dtypes/${name}`));
   });
 });
 

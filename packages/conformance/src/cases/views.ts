@@ -89,7 +89,8 @@ export function scalarCases(profile: FullProfile, record: OperationRecord): Name
   const scalars = record.scalars?.slice(0, byEffort(profile, 2, Infinity));
   if (!scalars) return [];
   return inFloat32(profile, record, 'scalars', async (context) => {
-    const checker = new VariationChecker(context, record, 'float32');
+    const probes = record.plan ? record.probes : record.probes.slice(0, 1);
+    const checker = new VariationChecker(context, { ...record, probes }, 'float32');
     for (const coverage of byEffort<Coverage[]>(profile, ['chosen'], ['chosen'], ['chosen', 'every']))
       for (const variation of [...scalars, scalars[0]]) await checker.check(variation, coverage);
   });

@@ -127,8 +127,7 @@ export const arithmetic: Record<'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'min
     examples: {},
     cases: [
       (profile) => each('add', dtypesFrom(profile, 'add', 'light'), checkAdds),
-      (profile, record) =>
-        profile.revision > 1 ? scalarCases(profile, { ...record, probes: record.probes.slice(0, 1) }) : [],
+      (profile, record) => (profile.revision > 1 ? scalarCases(profile, record) : []),
       refusalCases,
     ],
   }),

@@ -32,7 +32,7 @@ export interface Definition
 }
 
 /** Vectors, unrolled groups of them, groups of threads, and the blocks that a long row is cut into. */
-const WIDTHS = [4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096];
+const WIDTHS = [4, 8, 16, 64, 256, 1024, 4096];
 
 function rowEdges(profile: FullProfile, dtype: DType): Partial<Sizes>[] {
   // prettier-ignore
@@ -40,10 +40,11 @@ function rowEdges(profile: FullProfile, dtype: DType): Partial<Sizes>[] {
   if (!isAtLeast(profile, 'light')) return crossings.slice(0, dtype === 'float32' ? 2 : 1);
   if (!isAtLeast(profile, dtype === 'float32' ? 'standard' : 'thorough'))
     return [...crossings, ...(dtype === 'float32' ? [1, 15, 16, 17, 64, 257] : [16]).map((n) => ({ n }))];
+  const widths = isAtLeast(profile, 'thorough') ? [...WIDTHS, 32, 128, 512, 2048] : WIDTHS;
   return [
     ...crossings,
     { batch: 1, m: 1, n: 1, k: 1 },
-    ...[1, 2, ...WIDTHS.flatMap(around)].map((n) => ({ m: 2, n })),
+    ...[1, 2, ...widths.flatMap(around)].map((n) => ({ m: 2, n })),
     ...[1, ...[4, 16, 256].flatMap(around)].map((m) => ({ m, n: 5 })),
   ];
 }
