@@ -149,7 +149,8 @@ export const cast = define({
   dtypes,
   parameters: ['x', 'dtype'],
   call: (x: Tensor, dtype: DType, options: object) => x.cast(dtype, options),
-  reference: ({ x }, { out }, { strictIeee }) => exactly(reference.cast(x, out.dtype), { signedZeros: strictIeee }),
+  reference: ({ x }, { out }, { strictIeee }) =>
+    exactly(reference.cast(x, out.dtype), { signedZeros: strictIeee && !out.conjugate }),
   forms: [['smoke', (dtype, { m, n }) => casting('float32', [m, n], dtype)]],
   cases: [copyCases],
 });
