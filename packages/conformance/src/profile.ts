@@ -76,7 +76,7 @@ function takes(device: Device, record: OperationRecord, dtype: DType): boolean {
 
 /** The dtypes that the device does not refuse, and strict arithmetic if it claims portable bits. Runs no kernel. */
 export function detectProfile(device: Device): Profile {
-  // Some operations are made of older ones, which every device has. Those with no float of their own tell nothing.
+  // An operation that takes every dtype tells nothing: concat, for one, is made of the copies that every device has.
   const telling = recordsOf(LATEST_REVISION).filter((record) => record.dtypes !== dtypes);
   const revision = Math.max(1, ...telling.map((each) => (takes(device, each, 'float32') ? (each.revision ?? 1) : 1)));
   const lists = recordsOf(revision).map(

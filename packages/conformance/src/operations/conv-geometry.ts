@@ -15,7 +15,7 @@ import { convProblem, hasWindows, isFold, type Layer } from './layers.js';
 
 const base = { batch: 2, inputs: 3, outputs: 4, size: [5, 6], kernel: [3, 3] };
 
-export const CORNERS: readonly Partial<Layer>[] = [
+const CORNERS: readonly Partial<Layer>[] = [
   { size: [7], kernel: [4], stride: 2, padding: 'same', groups: 2 },
   {
     size: [3, 4, 5],

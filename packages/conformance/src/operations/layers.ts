@@ -162,7 +162,7 @@ function randomPadding(random: Random, rank: number): Padding | undefined {
   ]);
 }
 
-export function randomLayer(random: Random, operation: string, maxSize: number): Layer {
+function randomLayer(random: Random, operation: string, maxSize: number): Layer {
   const rank = random.pick([1, 2, 2, 2, 3]);
   const perAxis = (choices: Shape): Shape =>
     random.chance(0.6)
