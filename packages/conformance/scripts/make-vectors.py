@@ -41,6 +41,11 @@ def tensor(array, *views):
     return {**described, "views": views} if views else described
 
 
+def shortened(array):
+    """With the fewest digits that round to the same float32."""
+    return {**tensor(array), "data": [number(float(str(x))) for x in array.ravel()]}
+
+
 def record(name, op, args, expected, ulp=0, **options):
     describe = lambda value: tensor(value) if isinstance(value, np.ndarray) else value
     vectors.append({
@@ -48,7 +53,7 @@ def record(name, op, args, expected, ulp=0, **options):
         "op": op,
         "args": [describe(argument) for argument in args],
         "options": {key: describe(value) for key, value in options.items()},
-        "expected": tensor(expected),
+        "expected": tensor(expected) if ulp == 0 else shortened(expected),
         "ulp": ulp,
     })
 

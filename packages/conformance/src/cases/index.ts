@@ -16,6 +16,6 @@ const unlessSibling =
 export const COMMON_CASES: readonly CasesOf[] = [
   kernelCases,
   ...[viewCases, emptyCases, scalarCases, specialValueCases, propertyCases].map(unlessSibling),
-  (profile, record) => (record.plan ? reuseCases(profile, record) : []),
+  reuseCases,
   refusalCases,
 ];

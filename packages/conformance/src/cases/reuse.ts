@@ -117,7 +117,7 @@ async function checkTune(context: Context, { probes: [probe] }: OperationRecord)
 
 export function reuseCases(profile: FullProfile, record: OperationRecord): NamedCheck[] {
   const { name: operation } = record;
-  if (!profile.dtypes[operation].includes('float32')) return [];
+  if (!record.plan || !profile.dtypes[operation].includes('float32')) return [];
   const cases: NamedCheck[] = [[`${operation}/reuse`, (context) => checkReuse(context, record)]];
   if (!isAtLeast(profile, 'light')) return cases;
   if (operation === 'matmul') cases.push(['matmul/reuse/transposed', checkTransposedConstant]);

@@ -60,7 +60,9 @@ export function runRows(descriptor: RowsDescriptor, { inputs, out, scalars }: La
         return { dtype, shape: perRow, values: reduced };
       }
       default:
-        return 'b' in step ? combine(values[step.a], values[step.b], OPERATORS[step.op]) : map(step.a, Math[step.op]);
+        return 'b' in step
+          ? combine(values[step.a], values[step.b], OPERATORS[step.op])
+          : map(step.a, (x) => Math[step.op](x));
     }
   };
   for (const step of steps) values.push(evaluate(step));

@@ -37,12 +37,14 @@ export type CasesOf = (profile: FullProfile, record: OperationRecord) => NamedCh
 
 export type Refusal = readonly [code: ErrorCode, what: string, action: () => unknown];
 
+type Results = Tensor | readonly Tensor[] | Promise<Tensor>;
+
 /** What it takes to check one call. */
 export interface Callable {
   readonly name: string;
   /** The names of the arguments that come before the options. */
   readonly parameters: readonly string[];
-  readonly call: (...parameters: never[]) => Tensor | readonly Tensor[] | Promise<Tensor>;
+  readonly call: (...parameters: never[]) => Results;
   readonly plan?: (device: Device, problem: never) => Plan<never>;
   /** Set where there is no option `out`. */
   readonly lacksOut?: boolean;
@@ -87,7 +89,7 @@ export function hasEpilogue({ scalars = [] }: OperationRecord): boolean {
 }
 
 /** Calls the function form. `given` holds the operands and the options, by name. */
-export function callOperation({ parameters, call }: Callable, given: object): ReturnType<Callable['call']> {
+export function callOperation({ parameters, call }: Callable, given: object): Results {
   const options = Object.fromEntries(Object.entries(given).filter(([name]) => !parameters.includes(name)));
   return call(...([...parameters.map((name): unknown => Reflect.get(given, name)), options] as never[]));
 }

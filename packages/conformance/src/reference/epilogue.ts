@@ -103,14 +103,12 @@ export function activationErrorOf(
     case 'relu':
     case 'relu6':
       return (_, error) => error;
-    case 'hardsigmoid':
     case 'sigmoid':
       return (_, error) => error + accuracy;
     case 'tanh':
       return (x, error) => error + accuracy * Math.max(Math.min(Math.abs(x), 1), floor);
     case 'gelu':
     case 'gelu_tanh':
-    case 'hardswish':
     case 'silu':
       // At −∞ the formula gives NaN and the limit is 0. Either will do.
       return (x, error) => (x === -Infinity ? Infinity : STEEPEST_SLOPE * error + accuracy * finiteMagnitude(x));
