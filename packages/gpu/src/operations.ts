@@ -3,8 +3,12 @@
 import type { Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
+import { attentionCandidates } from './attention/candidates.js';
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
+import { poolCandidates } from './conv/pool.js';
+import { gatherCandidates } from './indexing/gather.js';
+import { topKCandidates } from './indexing/top-k.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './planning/candidate.js';
 import type { GpuTarget } from './planning/target.js';
@@ -20,6 +24,11 @@ const OPERATIONS: Readonly<Record<string, (descriptor: never, target: GpuTarget)
   convWeightGrad: convCandidates,
   im2col: foldCandidates,
   col2im: foldCandidates,
+  maxPool: poolCandidates,
+  avgPool: poolCandidates,
+  gather: gatherCandidates,
+  topK: topKCandidates,
+  attention: attentionCandidates,
 };
 
 export function candidatesOf(descriptor: Descriptor, target: GpuTarget): Candidate[] {
