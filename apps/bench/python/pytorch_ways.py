@@ -169,6 +169,57 @@ def col2im(case):
     yield "col2im", lambda: partial(fold, out=output(case).view(image))
 
 
+def attention(case):
+    q, k, v = case.q, case.k, case.v
+    fused = F.scaled_dot_product_attention
+    grouped = case.heads != case.kvHeads
+    if case.causal and case.queries > 1:
+        # is_causal aligns the starts, which is the same only for as many queries as keys.
+        seen = torch.ones(case.queries, case.keys, dtype=torch.bool, device=q.device).tril(case.keys - case.queries)
+        mask = {"is_causal": True} if case.queries == case.keys else {"attn_mask": seen}
+        yield "fused", lambda: partial(fused, q, k, v, enable_gqa=grouped, **mask)
+        return
+
+    # Where every query sees every key, the heads that share their keys can pass for one head with more queries.
+    stacked = q.view(1, case.kvHeads, -1, case.width)
+
+    def products():
+        scores, out = q.new_empty(*stacked.shape[1:3], case.keys), torch.empty_like(stacked[0])
+        queries, keys, values = stacked[0], k[0].mT, v[0]
+
+        def call():
+            scores.baddbmm_(queries, keys, beta=0, alpha=case.width**-0.5)
+            return torch.bmm(torch.softmax(scores, -1, out=scores), values, out=out)
+
+        return call
+
+    yield "fused", lambda: partial(fused, q, k, v, enable_gqa=grouped)
+    if grouped:
+        yield "fused, heads stacked", lambda: partial(fused, stacked, k, v)
+    yield "bmm and softmax", products
+
+
+def softmax(case):
+    yield "softmax", lambda: partial(torch.softmax, case.input, -1, out=output(case))
+
+
+def layer_norm(case):
+    yield "layer_norm", lambda: partial(torch.layer_norm, case.input, case.weight.shape, case.weight, case.bias)
+
+
+def max_pool(case):
+    x, rank = case.input, len(case.kernel)
+    window = (case.kernel, case.stride, case.padding, case.dilation)
+    pool = getattr(torch, f"max_pool{rank}d")
+    yield "eager", lambda: partial(pool, x, *window)
+    if rank == 1:
+        return
+    layout = CHANNELS_LAST[rank]
+    yield "channels-last inside", lambda: lambda: pool(x.contiguous(memory_format=layout), *window).contiguous()
+    if case.dtype in ONEDNN_DTYPES and x.is_cpu:
+        yield "oneDNN", lambda: lambda: pool(x.to_mkldnn(), *window).to_dense()
+
+
 OPERATIONS = {
     "matmul": matmul,
     "linear": linear,
@@ -176,4 +227,8 @@ OPERATIONS = {
     "convTranspose": convolution,
     "im2col": im2col,
     "col2im": col2im,
+    "attention": attention,
+    "softmax": softmax,
+    "layerNorm": layer_norm,
+    "maxPool": max_pool,
 }

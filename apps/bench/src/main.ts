@@ -5,13 +5,14 @@ import { parseOptions, USAGE, type Options } from './node/options.js';
 import { printTo, runProgram, saveFile } from './node/terminal.js';
 import { drawChart } from './report/chart.js';
 import { isFault } from './report/report.js';
-import { shapesOf } from './workloads/geometry.js';
+import { define } from './workloads/workload.js';
 
 function listCases({ suites }: Options): string {
   const lines = suites.flatMap(({ name: suite, workloads }) =>
     workloads.map((workload) => {
-      const { input, weight } = shapesOf(workload);
-      const operands = [input, weight].flatMap((shape) => shape?.join('x') ?? []).join(' by ');
+      const { inputs, constants } = define(workload);
+      const shapes = [...Object.values(inputs), constants?.weight];
+      const operands = shapes.flatMap((shape) => shape?.join('x') ?? []).join(' by ');
       return `${suite.padEnd(12)} ${workload.name.padEnd(30)} ${workload.op} of ${workload.dtype} ${operands}`;
     }),
   );

@@ -19,7 +19,7 @@ function simulated(name: string, ways: Record<string, Behaviour>, log: string[] 
     name,
     description: 'simulated',
     async load(_, { input, weight }) {
-      const [a, b] = [input, weight!].map(({ bytes }) => decode(bytes, 'float32'));
+      const [a, b] = [input, weight].map(({ bytes }) => decode(bytes, 'float32'));
       return Object.entries(ways).map(([way, { seconds, isWrong }]) => {
         let asked = 0;
         return {

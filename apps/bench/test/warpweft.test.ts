@@ -3,7 +3,8 @@ import { dtypes } from '@warpweft/dtype';
 import { afterAll, expect, test } from 'vitest';
 
 import { race } from '../src/race/race.js';
-import { warpweft, type KernelChoice } from '../src/race/warpweft.js';
+import { warpweft } from '../src/race/warpweft.js';
+import type { KernelChoice } from '../src/workloads/kind.js';
 import { parseWorkload } from '../src/workloads/parse.js';
 
 const device = await cpu();

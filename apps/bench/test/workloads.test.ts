@@ -2,20 +2,21 @@ import { decode, encode } from '@warpweft/dtype';
 import { describe, expect, test } from 'vitest';
 
 import { createCheck } from '../src/workloads/check.js';
-import { coordinatesOf, formulaOf } from '../src/workloads/formulas.js';
-import { costOf, shapesOf, sizeOf } from '../src/workloads/geometry.js';
+import { coordinatesOf, sizeOf } from '../src/workloads/geometry.js';
 import { createOperands } from '../src/workloads/operands.js';
 import { parseWorkload } from '../src/workloads/parse.js';
 import { suites, tour } from '../src/workloads/suites.js';
+import { costOf, define } from '../src/workloads/workload.js';
 
-function evaluate(text: string, input: ArrayLike<number>, weight: ArrayLike<number> = [1]) {
-  const workload = parseWorkload(text);
-  const shape = shapesOf(workload).out;
-  return Array.from({ length: sizeOf(shape) }, (_, index) => {
-    let sum = 0;
-    formulaOf(workload).visit(coordinatesOf(index, shape), (i, j) => (sum += input[i] * weight[j]));
-    return sum;
-  });
+/** The reference's whole result, for these values of the operands in order. Those left out are zeros. */
+function evaluate(text: string, ...values: ArrayLike<number>[]) {
+  const { inputs, constants, out, reference } = define(parseWorkload(text));
+  const operands = Object.entries({ ...inputs, ...constants }).map(([name, shape], at) => [
+    name,
+    { shape, valueAt: (index: number, part: number) => (part === 0 ? (values.at(at)?.[index] ?? 0) : 0) },
+  ]);
+  const { valueAt } = reference(Object.fromEntries(operands));
+  return Array.from({ length: sizeOf(out) }, (_, index) => valueAt(coordinatesOf(index, out))[0]);
 }
 
 describe('parseWorkload', () => {
@@ -27,6 +28,7 @@ describe('parseWorkload', () => {
     ['conv:1x4x9x9,weight=6x2x3x1,groups=2,stride=2x1', { kernel: [3, 1], stride: [2, 1], padding: [0, 0], groups: 2 }],
     ['convTranspose:1x4x9,weight=4x5x3,padding=1', { op: 'convTranspose', padding: [1] }],
     ['col2im:1x2x5x5x5,kernel=2,dilation=2', { image: [1, 2, 5, 5, 5], kernel: [2, 2, 2], dilation: [2, 2, 2] }],
+    ['attention:4x2x3x8,kvHeads=2,causal=true', { heads: 4, kvHeads: 2, queries: 2, keys: 3, width: 8, causal: true }],
   ])('reads %j', (text, expected) => expect(parseWorkload(text)).toMatchObject(expected));
 
   test.each([
@@ -48,6 +50,10 @@ describe('parseWorkload', () => {
     ['conv:1x1x2,weight=1x1x3,stride=2', 'no cells'],
     ['im2col:1x1x2x2,kernel=5', 'no window'],
     ['im2col:1x1x2', 'kernel= is missing'],
+    ['attention:4x2x3x8,kvHeads=3', 'kvHeads must divide'],
+    ['attention:4x3x2x8,causal=true', 'at least as many keys'],
+    ['attention:4x2x3x8,causal=yes', 'true or false'],
+    ['maxPool:1x1x4,kernel=2,padding=2', 'half the kernel'],
   ])('refuses %j', (text, cause) =>
     expect(() => parseWorkload(text)).toThrow(
       expect.objectContaining({ code: 'INVALID_ARGUMENT', message: expect.stringContaining(cause) }),
@@ -70,12 +76,41 @@ describe('the defining sums', () => {
 });
 
 test.each([
+  // The first query sees two keys and the second all three. The first head weighs them 1, 2, 4, and the second equally.
+  ['attention:2x2x3x1,kvHeads=1,causal=true', [[1, 1, 0, 0], [1, 2, 4].map(Math.log), [9, 6, 0]], [7, 3, 7.5, 5]],
+  [
+    'attention:1x1x2x4',
+    [
+      [2, 0, 0, 0],
+      [0, 0, 0, 0, Math.log(3), 0, 0, 0],
+      [4, 0, 0, 0, 0, 4, 0, 0],
+    ],
+    [1, 3, 0, 0],
+  ],
+  ['softmax:2x2', [[0, Math.log(3), 5, 5]], [0.25, 0.75, 0.5, 0.5]],
+  [
+    'layerNorm:2x2',
+    [
+      [0, 200, 500, 100],
+      [2, 3],
+      [10, 20],
+    ],
+    [8, 23, 12, 17],
+  ],
+  ['maxPool:1x1x5,kernel=3,stride=2,padding=1', [[-1, -2, -5, -4, -3]], [-1, -2, -3]],
+])('the reference of %s', (text, operands, expected) =>
+  expect(evaluate(text, ...operands)).toEqual(expected.map((value) => expect.closeTo(value, 7))),
+);
+
+test.each([
   ['matmul:5x2x3x4', 240, 4 * (30 + 60 + 40)],
   ['matmul:2x3x4,dtype=complex64', 192, 8 * (6 + 12 + 8)],
   ['linear:2x3x4,dtype=int8', 48, 6 + 12 + 4 * 8],
   ['conv:1x4x5,weight=6x2x3,groups=2', 2 * 18 * 6, 4 * (20 + 36 + 6 + 18)],
   ['convTranspose:1x2x4,weight=2x3x2,stride=2', 2 * 8 * 6, 4 * (8 + 12 + 3 + 24)],
   ['im2col:1x1x4,kernel=2', 0, 4 * (4 + 6)],
+  ['attention:2x4x4x8,kvHeads=1,causal=true', 4 * 2 * (1 + 2 + 3 + 4) * 8, 4 * (64 + 32 + 32 + 64)],
+  ['attention:2x1x4x8,causal=true', 4 * 2 * 4 * 8, 4 * (16 + 64 + 64 + 16)],
 ])('%s costs %i operations and %i bytes', (text, flops, bytes) =>
   expect(costOf(parseWorkload(text))).toEqual({ flops, bytes }),
 );
@@ -84,7 +119,7 @@ describe('the check', () => {
   function prepare(text: string) {
     const workload = parseWorkload(text);
     const operands = createOperands(workload);
-    const [input, weight] = [operands.input, operands.weight!].map(
+    const [input, weight] = [operands.input, operands.weight].map(
       ({ bytes }) => decode(bytes, workload.dtype) as Float32Array,
     );
     const check = createCheck(workload, operands);
@@ -110,6 +145,15 @@ describe('the check', () => {
     const text = 'matmul:16x256x16';
     const { input, weight, verdictOn } = prepare(text);
     expect(verdictOn(evaluate(text, decode(encode(input, 'float16'), 'float16'), weight))).toBeDefined();
+  });
+
+  test('finds one key too few among thousands', () => {
+    const workload = parseWorkload('attention:1x1x4096x16');
+    const operands = createOperands(workload);
+    const values = Object.values(operands).map(({ bytes }) => decode(bytes, 'float32'));
+    const verdictOn = (text: string) => createCheck(workload, operands)(encode(evaluate(text, ...values), 'float32'));
+    expect(verdictOn('attention:1x1x4096x16')).toBeUndefined();
+    expect(verdictOn('attention:1x1x4095x16')).toBeDefined();
   });
 
   test('finds an integer that is off by one', () => {

@@ -1,7 +1,7 @@
 // The benchmark's command line.
 import { show } from '@warpweft/dtype/internal';
 
-import type { KernelChoice } from '../race/warpweft.js';
+import type { KernelChoice } from '../workloads/kind.js';
 import { parseWorkload } from '../workloads/parse.js';
 import { suiteOfShapes, suites, type Suite } from '../workloads/suites.js';
 import { checkDestination, oneOf, readArguments, wholeNumber, wrongCall } from './arguments.js';
@@ -23,6 +23,9 @@ Shapes:
   conv:1x64x56x56,weight=64x64x3x3,padding=1  also stride=, dilation=, groups=; 2x1 is one per axis
   convTranspose:1x64x32x32,weight=64x32x4x4,stride=2
   im2col:8x64x4096,kernel=5                   col2im too takes the image's shape
+  attention:32x1x4096x64,kvHeads=8,causal=true  HEADSxQUERIESxKEYSxWIDTH
+  softmax:1536x512                            layerNorm too works along the last axis
+  maxPool:1x64x112x112,kernel=3,stride=2,padding=1
 
 Options:
   --case TEXT          only the cases with this name, or with it in their name; may be repeated

@@ -1,83 +1,21 @@
 // Warpweft as a contestant, on any device: the public functions, called as an application calls them, into `out`.
-import * as conv from '@warpweft/conv';
 import { byteWidth } from '@warpweft/dtype';
-import { matmul, planMatmul, type MatmulOptions } from '@warpweft/gemm';
-import type { Device, Plan, Tensor } from '@warpweft/tensor';
+import type { Device, Tensor } from '@warpweft/tensor';
 
-import { shapesOf, sizeOf } from '../workloads/geometry.js';
-import type { Operand, Operands } from '../workloads/operands.js';
-import type { Convolution, Fold, Product, Workload } from '../workloads/workload.js';
+import { sizeOf } from '../workloads/geometry.js';
+import type { Invocation, KernelChoice, Tensors } from '../workloads/kind.js';
+import type { Operands } from '../workloads/operands.js';
+import { define, type Workload } from '../workloads/workload.js';
 import { timeBatches, type Contestant, type Way } from './contestant.js';
 
-/** With the `sku` 'all', every candidate kernel is a way of its own. */
-export type KernelChoice = Pick<MatmulOptions, 'accumulation' | 'sku'>;
-
-interface Tensors {
-  readonly input: Tensor;
-  readonly weight: Tensor;
-  readonly bias?: Tensor;
-  readonly out: Tensor;
-}
-
-/** The plan only names and compiles the kernel that `call` takes. */
-interface Invocation {
-  readonly plan: Pick<Plan, 'sku' | 'candidates' | 'ready'>;
-  readonly call: () => unknown;
-}
-
-/** Leaves out what is not set, as an application would. */
-function given<Options extends object>(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
-}
-
-function invokeProduct({ op }: Product, { input: a, weight, bias, out }: Tensors, choice: KernelChoice): Invocation {
-  const b = op === 'linear' ? weight.transpose() : weight;
-  const options = given({ bias, out, ...choice });
-  return { plan: planMatmul(a.device, { a, b, ...options }), call: () => matmul(a, b, options) };
-}
-
-const CONVOLUTIONS = {
-  conv: { plan: conv.planConv, byRank: [conv.conv1d, conv.conv2d, conv.conv3d] },
-  convTranspose: {
-    plan: conv.planConvTranspose,
-    byRank: [conv.convTranspose1d, conv.convTranspose2d, conv.convTranspose3d],
-  },
-};
-
-function invokeConvolution(workload: Convolution, tensors: Tensors, choice: KernelChoice): Invocation {
-  const { op, kernel, stride, padding, dilation, groups } = workload;
-  const { input, weight, bias, out } = tensors;
-  const { plan, byRank } = CONVOLUTIONS[op];
-  const convolve = byRank[kernel.length - 1];
-  const options = given({ stride, padding, dilation, groups, bias, out, ...choice });
-  return { plan: plan(input.device, { input, weight, ...options }), call: () => convolve(input, weight, options) };
-}
-
-function invokeFold(workload: Fold, { input, out }: Tensors, { sku }: KernelChoice): Invocation {
-  const { op, image, kernel, stride, padding, dilation } = workload;
-  const options = given({ kernel, stride, padding, dilation, out, sku });
-  if (op === 'im2col') {
-    return { plan: conv.planIm2col(input.device, { input, ...options }), call: () => conv.im2col(input, options) };
-  }
-  const sized = { ...options, size: image.slice(2) };
-  return { plan: conv.planCol2im(input.device, { columns: input, ...sized }), call: () => conv.col2im(input, sized) };
-}
-
-function invoke(workload: Workload, tensors: Tensors, choice: KernelChoice): Invocation {
-  if ('m' in workload) return invokeProduct(workload, tensors, choice);
-  return 'image' in workload ? invokeFold(workload, tensors, choice) : invokeConvolution(workload, tensors, choice);
-}
-
-function upload(device: Device, workload: Workload, { input, weight, bias }: Operands): Tensors {
-  const { op, dtype, outDType } = workload;
-  const tensorOf = ({ bytes, shape }: Operand, constant: boolean): Tensor =>
-    device.fromBytes(bytes, { shape, dtype, constant });
-  return {
-    input: tensorOf(input, false),
-    weight: weight ? tensorOf(weight, op !== 'matmul') : device.zeros([0]),
-    bias: bias && tensorOf(bias, true),
-    out: device.zeros(shapesOf(workload).out, { dtype: outDType }),
-  };
+function upload(device: Device, workload: Workload, operands: Operands): Tensors {
+  const { dtype, outDType } = workload;
+  const { inputs, out } = define(workload);
+  const tensors = Object.entries(operands).map(([name, { bytes, shape }]): [string, Tensor] => [
+    name,
+    device.fromBytes(bytes, { shape, dtype, constant: !(name in inputs) }),
+  ]);
+  return { ...Object.fromEntries(tensors), out: device.zeros(out, { dtype: outDType }) };
 }
 
 /** Sets every bit, which is NaN in every float dtype, so that an element that is never written fails the check. */
@@ -87,11 +25,11 @@ function poison(out: Tensor): void {
   device.scope(() => void device.fromBytes(bytes, { shape, dtype }).copy({ out }));
 }
 
-function wayOf({ plan, call }: Invocation, out: Tensor): Way {
+function wayOf(op: string, { plan, call }: Invocation, out: Tensor): Way {
   return {
-    name: plan.sku.name,
+    name: plan?.sku.name ?? op,
     async result() {
-      await plan.ready();
+      await plan?.ready();
       poison(out);
       call();
       return out.readBytes();
@@ -120,10 +58,10 @@ export function warpweft(device: Device, choice: KernelChoice = {}): Contestant 
     description: describe(device),
     async load(workload, operands) {
       const tensors = device.scope(() => upload(device, workload, operands));
-      loaded = [tensors.input, tensors.weight, tensors.bias ?? [], tensors.out].flat();
-      const using = (sku?: string): Invocation => invoke(workload, tensors, { ...choice, sku });
-      const skus = choice.sku === 'all' ? using().plan.candidates : [choice.sku];
-      return skus.map((sku) => wayOf(using(sku), tensors.out));
+      loaded = Object.values(tensors);
+      const using = (sku?: string): Invocation => define(workload).invoke(tensors, { ...choice, sku });
+      const skus = choice.sku === 'all' ? (using().plan?.candidates ?? [undefined]) : [choice.sku];
+      return skus.map((sku) => wayOf(workload.op, using(sku), tensors.out));
     },
     async unload() {
       for (const tensor of loaded.splice(0)) tensor.dispose();

@@ -2,9 +2,8 @@
 import { accumulatorDType, type DType } from '@warpweft/dtype';
 
 import type { Outcome, Pace, RaceResult } from '../race/race.js';
-import { costOf, type Cost } from '../workloads/geometry.js';
 import type { Target } from '../workloads/suites.js';
-import type { Workload } from '../workloads/workload.js';
+import { costOf, type Cost, type Workload } from '../workloads/workload.js';
 
 /** What the hardware can do with the threads in use. */
 export interface Limits {
@@ -47,6 +46,7 @@ export interface SuiteReport {
   readonly score?: Figure;
   readonly worst?: Figure;
   readonly bandwidth?: Figure;
+  readonly compute?: Figure;
   readonly speedup?: Figure;
 }
 
@@ -73,6 +73,8 @@ export function wasDisturbed({ coreShare }: Pick<Limits, 'coreShare'>): boolean 
 
 /** No one case can carry a suite: a ratio counts as this at most. */
 const RATIO_CAP = 3;
+/** A case with fewer operations than this for each byte waits for its operands, even from the cache. */
+const INTENSE_FLOPS_PER_BYTE = 32;
 
 function peakOf(dtype: DType, limits: Limits): number | undefined {
   const accumulator = accumulatorDType(dtype);
@@ -124,6 +126,9 @@ export function reportSuite(name: string, target: Target, cases: readonly CaseRe
       .sort((a, b) => a.value - b.value);
   const ratios = cases.some((report) => report.fastestPeer) ? figures((report) => report.ratio) : [];
   const [streamed] = figures(({ share }) => (share?.of === 'bandwidth' ? share.value : undefined));
+  const [computed] = figures(({ share, flops, bytes }) =>
+    flops > INTENSE_FLOPS_PER_BYTE * bytes ? share?.value : undefined,
+  );
   const speedups = cases.some((report) => report.baseline) ? figures((report) => report.speedup) : [];
   return {
     name,
@@ -134,5 +139,6 @@ export function reportSuite(name: string, target: Target, cases: readonly CaseRe
     }),
     ...(speedups.length > 0 && { speedup: { value: geometricMean(speedups), target: target.speedup } }),
     ...(streamed && target.bandwidth && { bandwidth: { ...streamed, target: target.bandwidth } }),
+    ...(computed && target.compute && { compute: { ...computed, target: target.compute } }),
   };
 }

@@ -107,7 +107,7 @@ function formatFigure(label: string, figure: Figure | undefined, format: (value:
 }
 
 /** Empty where there is neither a peer nor a limit to compare with. */
-export function formatScore({ cases, score, worst, bandwidth, speedup }: SuiteReport): string {
+export function formatScore({ cases, score, worst, bandwidth, compute, speedup }: SuiteReport): string {
   const compared = cases.filter(({ ours, peers }) => ours.status !== 'unsupported' && fastestOf(peers)).length;
   const unsteady = cases.filter(
     ({ ours, peers, ratio }) => ratio && (isUnsteady(ours) || isUnsteady(fastestOf(peers))),
@@ -117,6 +117,7 @@ export function formatScore({ cases, score, worst, bandwidth, speedup }: SuiteRe
     ...formatFigure(`score${scope}`, score, formatRatio),
     ...formatFigure('worst case', worst, formatRatio),
     ...formatFigure('least bandwidth', bandwidth, formatPercent),
+    ...formatFigure('least share of the FMA peak', compute, formatPercent),
     ...formatFigure('speedup over one thread', speedup, formatRatio),
     ...(unsteady.length > 0 ? [`unsteady in ${unsteady.length} of ${cases.length} cases`] : []),
   ].join(', ');

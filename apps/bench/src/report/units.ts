@@ -1,5 +1,5 @@
 // Numbers as the table and the chart print them.
-import type { Cost } from '../workloads/geometry.js';
+import type { Cost } from '../workloads/workload.js';
 
 /** Three significant digits, or all of the whole ones. */
 export function threeDigits(value: number): string {

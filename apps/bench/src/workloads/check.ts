@@ -1,11 +1,11 @@
-// Checks a result: sampled elements against their defining sums in float64, and every element for being finite.
+// Checks a result: sampled elements against their definition in float64, and every element for being finite.
 import { accumulatorDType, byteWidth, decode, encode, type DType } from '@warpweft/dtype';
 import { isIntegral, kindOf, partsOf, show } from '@warpweft/dtype/internal';
 
-import { coordinatesOf, formulaOf, type Formula } from './formulas.js';
-import { shapesOf, sizeOf } from './geometry.js';
+import { coordinatesOf, sizeOf } from './geometry.js';
+import type { Reference } from './kind.js';
 import { randomSource, type Operands } from './operands.js';
-import type { Shape, Workload } from './workload.js';
+import { define, type Workload } from './workload.js';
 
 /** Says what is wrong with the raw elements of a result, if anything. */
 export type Check = (result: Uint8Array) => string | undefined;
@@ -26,32 +26,12 @@ const ROUNDOFF: Partial<Record<DType, number>> = {
   float8_e5m2: 2 ** -3,
 };
 
-/**
- * A sum of K random terms below 1 is off by less than K roundoffs in any order. This factor leaves room for Winograd,
- * and still catches one missing term in ten thousand, or a narrower accumulator.
- */
-const ROUNDOFFS_PER_TERM = 64;
-
 /** The first and the last element, and random ones between; or all of them, if they are few. */
 function sampleIndices(size: number, terms: number): number[] {
   const count = Math.min(Math.max(Math.ceil(TERM_BUDGET / terms), SAMPLES.least), SAMPLES.most);
   if (size <= count) return Array.from({ length: size }, (_, index) => index);
   const random = randomSource(4);
   return [0, size - 1, ...Array.from({ length: count }, () => Math.floor(random() * size))];
-}
-
-/** The real and the imaginary part of one element. */
-function evaluate(workload: Workload, formula: Formula, { input, weight, bias }: Operands, element: Shape): number[] {
-  const channel = element[1]; // A linear layer's columns and a convolution's channels are both axis 1.
-  let real = bias?.valueAt(channel, 0) ?? 0;
-  let imaginary = bias?.valueAt(channel, 1) ?? 0;
-  formula.visit(element, (i, j) => {
-    const weightReal = weight?.valueAt(j, 0) ?? 1;
-    const weightImaginary = weight?.valueAt(j, 1) ?? 0;
-    real += input.valueAt(i, 0) * weightReal - input.valueAt(i, 1) * weightImaginary;
-    imaginary += input.valueAt(i, 0) * weightImaginary + input.valueAt(i, 1) * weightReal;
-  });
-  return partsOf(workload.outDType) === 2 ? [real, imaginary] : [real];
 }
 
 /** Rounds, saturates or wraps sums as storing them does. */
@@ -63,11 +43,11 @@ function narrow(sums: readonly number[], dtype: DType): ArrayLike<number> {
   return sums.map((sum) => Number(isSigned ? BigInt.asIntN(bits, BigInt(sum)) : BigInt.asUintN(bits, BigInt(sum))));
 }
 
-function toleranceOf({ op, dtype, outDType }: Workload, terms: number, expected: number): number {
-  if (op === 'im2col') return 0;
-  const summing = ROUNDOFFS_PER_TERM * terms * (ROUNDOFF[accumulatorDType(dtype)] ?? 0);
+function toleranceOf({ dtype, outDType }: Workload, { roundoffs, magnitude = 1 }: Reference, expected: number): number {
+  if (roundoffs === 0) return 0;
+  const summing = roundoffs * (ROUNDOFF[accumulatorDType(dtype)] ?? 0) * magnitude;
   // Ours is rounded once, but a peer may round before it adds the bias, and again after.
-  return summing + 3 * (ROUNDOFF[outDType] ?? 0) * (Math.abs(expected) + 1);
+  return summing + 3 * (ROUNDOFF[outDType] ?? 0) * (Math.abs(expected) + magnitude);
 }
 
 function findNotFinite(values: ArrayLike<number | bigint>): number | undefined {
@@ -77,11 +57,12 @@ function findNotFinite(values: ArrayLike<number | bigint>): number | undefined {
 
 export function createCheck(workload: Workload, operands: Operands): Check {
   const { outDType } = workload;
-  const shape = shapesOf(workload).out;
+  const definition = define(workload);
+  const shape = definition.out;
   const parts = partsOf(outDType);
-  const formula = formulaOf(workload);
-  const indices = sampleIndices(sizeOf(shape), formula.terms);
-  const sums = indices.flatMap((index) => evaluate(workload, formula, operands, coordinatesOf(index, shape)));
+  const reference = definition.reference(operands);
+  const indices = sampleIndices(sizeOf(shape), reference.terms);
+  const sums = indices.flatMap((index) => reference.valueAt(coordinatesOf(index, shape)).slice(0, parts));
   const expected = narrow(sums, outDType);
   const describe = (position: number): string => `element ${show(coordinatesOf(Math.floor(position / parts), shape))}`;
 
@@ -92,7 +73,7 @@ export function createCheck(workload: Workload, operands: Operands): Check {
     for (let sample = 0; sample < expected.length; sample++) {
       const position = indices[Math.floor(sample / parts)] * parts + (sample % parts);
       const isClose =
-        Math.abs(Number(values[position]) - expected[sample]) <= toleranceOf(workload, formula.terms, expected[sample]);
+        Math.abs(Number(values[position]) - expected[sample]) <= toleranceOf(workload, reference, expected[sample]);
       if (!isClose) return `${describe(position)} is ${values[position]}, not ${expected[sample]}`;
     }
     const spoiled = findNotFinite(values);

@@ -2,8 +2,8 @@
 import { byteWidth, decode, encode, type DType } from '@warpweft/dtype';
 import { allocateHost, isIntegral, kindOf, partsOf } from '@warpweft/dtype/internal';
 
-import { shapesOf, sizeOf } from './geometry.js';
-import type { Shape, Workload } from './workload.js';
+import { sizeOf, type Shape } from './geometry.js';
+import { define, type Workload } from './workload.js';
 
 /** Elements repeat after this many, which makes a large operand quick to fill. A prime, so that no stride hides in it. */
 const PERIOD = 32749;
@@ -15,11 +15,7 @@ export interface Operand {
   valueAt(index: number, part: number): number;
 }
 
-export interface Operands {
-  readonly input: Operand;
-  readonly weight?: Operand;
-  readonly bias?: Operand;
-}
+export type Operands = Readonly<Record<string, Operand>>;
 
 /** Uniform in [0, 1), by Marsaglia's xorshift. */
 export function randomSource(seed: number): () => number {
@@ -60,11 +56,7 @@ function createOperand(shape: Shape, dtype: DType, seed: number): Operand {
 }
 
 export function createOperands(workload: Workload): Operands {
-  const { input, weight, bias } = shapesOf(workload);
-  const { dtype } = workload;
-  return {
-    input: createOperand(input, dtype, 1),
-    weight: weight && createOperand(weight, dtype, 2),
-    bias: bias && createOperand(bias, dtype, 3),
-  };
+  const { inputs, constants } = define(workload);
+  const shapes = Object.entries({ ...inputs, ...constants });
+  return Object.fromEntries(shapes.map(([name, shape], at) => [name, createOperand(shape, workload.dtype, at + 1)]));
 }

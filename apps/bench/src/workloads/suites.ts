@@ -1,5 +1,11 @@
 // The suites, and the speed that each is meant to reach.
-import { convolution, fold, product, type Workload } from './workload.js';
+import { attention } from './kinds/attention.js';
+import { convolution } from './kinds/convolution.js';
+import { fold } from './kinds/fold.js';
+import { maxPool } from './kinds/pool.js';
+import { product } from './kinds/product.js';
+import { rows } from './kinds/rows.js';
+import type { Workload } from './workload.js';
 
 export interface Target {
   /** The least geometric mean of (fastest peer's time / ours). */
@@ -8,6 +14,8 @@ export interface Target {
   readonly worst?: number;
   /** The least share of the memory bandwidth, in the cases whose weights exceed the cache. */
   readonly bandwidth?: number;
+  /** The least share of the FMA peak, in the cases that have much arithmetic for each byte. */
+  readonly compute?: number;
   /** The least geometric mean of (our time on one thread / ours). */
   readonly speedup?: number;
 }
@@ -95,6 +103,19 @@ const folds = [
   fold('col2im', 'col2im 2-D', [4, 64, 56, 56], 3, { padding: 1 }),
 ];
 
+const attentions = [
+  attention('BERT-base', [12, 512, 512, 64]),
+  attention('Llama-1B prompt', [32, 1024, 1024, 64], { kvHeads: 8, causal: true }),
+  attention('Llama-1B token', [32, 1, 4096, 64], { kvHeads: 8, causal: true }),
+  attention('Whisper-base', [8, 1500, 1500, 64]),
+];
+
+const between = [
+  rows('softmax', 'softmax', [1536, 512]),
+  rows('layerNorm', 'layer norm', [512, 768]),
+  maxPool('max pool', [1, 64, 112, 112], 3, { stride: 2, padding: 1 }),
+];
+
 const awkward = [
   product('matmul', 'odd sizes', [515, 517, 519]),
   product('matmul', 'few columns', [4096, 1024, 4]),
@@ -161,6 +182,18 @@ export const suites: readonly Suite[] = [
     workloads: conv,
   },
   { name: 'fold', summary: 'im2col and col2im', targets: { cpu: { score: 2, worst } }, workloads: folds },
+  {
+    name: 'attention',
+    summary: 'attention in BERT, Llama-1B and Whisper',
+    targets: { cpu: { score: 1.3, worst, compute: 0.7 } },
+    workloads: attentions,
+  },
+  {
+    name: 'between',
+    summary: 'softmax, layer norm and max pooling',
+    targets: { cpu: { score: 1.2, worst } },
+    workloads: between,
+  },
   {
     name: 'awkward',
     summary: 'shapes that fit no tile or fast path neatly',

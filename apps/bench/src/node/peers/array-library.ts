@@ -5,7 +5,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { decode } from '@warpweft/dtype';
 
 import { timeBatches } from '../../race/contestant.js';
-import type { Convolution, Product, Shape } from '../../workloads/workload.js';
+import type { Shape } from '../../workloads/geometry.js';
+import type { Convolution } from '../../workloads/kinds/convolution.js';
+import type { Product } from '../../workloads/kinds/product.js';
 import { launch } from './launch.js';
 import { serve } from './protocol.js';
 
@@ -60,11 +62,15 @@ export async function serveLibrary(library: ArrayLibrary): Promise<void> {
     describe: () => library.description,
     async load({ workload, files, outShape }) {
       const dtype = library.dtypes.find((known) => known === workload.dtype && known === workload.outDType);
-      if ('image' in workload || !files.weight || !dtype) return [];
+      if (!dtype || !('m' in workload || 'groups' in workload)) return [];
       const read = ({ path, shape }: typeof files.input): HostTensor => {
         return { shape, values: decode(readFileSync(path), dtype) };
       };
-      const operands = { input: read(files.input), weight: read(files.weight), bias: files.bias && read(files.bias) };
+      const operands = {
+        input: read(files.input),
+        weight: read(files.weight),
+        bias: 'bias' in files ? read(files.bias) : undefined,
+      };
       ways =
         'm' in workload
           ? library.productWays(workload, operands)

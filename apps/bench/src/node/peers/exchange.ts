@@ -23,12 +23,9 @@ export class Exchange {
   /** Writes the operands once, however many peers ask for them. */
   offer(operands: Operands): OperandFiles {
     if (this.#written?.operands.deref() === operands) return this.#written.files;
-    const { input, weight, bias } = operands;
-    const files = {
-      input: this.#write('input', input),
-      weight: weight && this.#write('weight', weight),
-      bias: bias && this.#write('bias', bias),
-    };
+    const files = Object.fromEntries(
+      Object.entries(operands).map(([name, operand]) => [name, this.#write(name, operand)]),
+    );
     this.#written = { operands: new WeakRef(operands), files };
     return files;
   }
@@ -40,7 +37,7 @@ export class Exchange {
     return bytes;
   }
 
-  #write(name: string, { bytes, shape }: Operand): OperandFiles['input'] {
+  #write(name: string, { bytes, shape }: Operand): OperandFiles[string] {
     const path = join(this.#directory, name);
     rmSync(path, { force: true }); // Overwriting a file makes some file systems flush it, while the clock runs.
     writeFileSync(path, bytes);

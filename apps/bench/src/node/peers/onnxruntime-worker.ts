@@ -1,13 +1,12 @@
 // Serves ONNX Runtime to the benchmark: onnxruntime-node, or on WebAssembly onnxruntime-web.
 import { readFileSync, writeFileSync } from 'node:fs';
 
-import { byteWidth, type DType, type TypedArray } from '@warpweft/dtype';
+import type { DType, TypedArray } from '@warpweft/dtype';
 import { storageArrayOf } from '@warpweft/dtype/internal';
 
 import { timeBatches } from '../../race/contestant.js';
-import { onnxModels, type OnnxModel, type OperandBytes } from '../../race/onnx-graphs.js';
-import { sizeOf } from '../../workloads/geometry.js';
-import type { Shape } from '../../workloads/workload.js';
+import { sizeOf, type Shape } from '../../workloads/geometry.js';
+import { onnxModels, restore, type OnnxModel, type Port } from './onnx-models.js';
 import { launch, loadLibrary, versionOf } from './launch.js';
 import { serve } from './protocol.js';
 
@@ -29,7 +28,10 @@ interface OnnxProto {
   readonly onnx: { readonly ModelProto: { encode(model: object): { finish(): Uint8Array } } };
 }
 
-type Call = () => Promise<Tensors>;
+interface Call {
+  readonly run: () => Promise<Tensors>;
+  readonly out: Port;
+}
 
 const isWeb = launch.device === 'wasm';
 const library = isWeb ? 'onnxruntime-web' : 'onnxruntime-node';
@@ -49,22 +51,20 @@ const sessions: Session[] = [];
 const makers = new Map<string, () => Promise<Call>>();
 const calls = new Map<string, Call>();
 
-function tensorOf(dtype: DType, shape: Shape, bytes?: Uint8Array): Tensors[string] {
-  const memory = new Uint8Array(sizeOf(shape) * byteWidth(dtype));
-  if (bytes) memory.set(bytes);
-  return new ort.Tensor(dtype, new (storageArrayOf(dtype))(memory.buffer, 0, sizeOf(shape)), shape);
+function tensorOf({ dtype, shape }: Port, bytes?: Uint8Array): Tensors[string] {
+  const data = new (storageArrayOf(dtype))(sizeOf(shape));
+  if (bytes) new Uint8Array(data.buffer).set(bytes);
+  return new ort.Tensor(dtype, data, shape);
 }
 
-async function open(model: OnnxModel, dtype: DType, operands: OperandBytes, outShape: Shape): Promise<Call> {
-  const session = await ort.InferenceSession.create(onnx.ModelProto.encode(model.model).finish(), SESSION_OPTIONS);
+async function open({ model, inputs, out }: OnnxModel): Promise<Call> {
+  const session = await ort.InferenceSession.create(onnx.ModelProto.encode(model).finish(), SESSION_OPTIONS);
   sessions.push(session);
-  const feeds = Object.fromEntries(
-    model.inputs.map((name) => [name, tensorOf(dtype, operands[name].shape, operands[name].bytes)]),
-  );
+  const feeds = Object.fromEntries(inputs.map((input) => [input.name, tensorOf(input, input.bytes)]));
   // On the web, a result is copied out of WebAssembly's memory anyway, and one that is supplied is also copied in.
-  if (isWeb) return () => session.run(feeds);
-  const fetches = { out: tensorOf(model.outDType, outShape) };
-  return () => session.run(feeds, fetches);
+  if (isWeb) return { out, run: () => session.run(feeds) };
+  const fetches = { out: tensorOf(out) };
+  return { out, run: () => session.run(feeds, fetches) };
 }
 
 function lookUp<Value>(ways: ReadonlyMap<string, Value>, way: string): Value {
@@ -75,24 +75,23 @@ function lookUp<Value>(ways: ReadonlyMap<string, Value>, way: string): Value {
 
 await serve({
   describe: () => `${versionOf(library)}, ${library}, threads ${launch.threads}`,
-  async load({ workload, files, outShape }) {
+  async load({ workload, files }) {
     const operands = Object.fromEntries(
       Object.entries(files).map(([name, { path, shape }]) => [name, { shape, bytes: readFileSync(path) }]),
     );
-    for (const model of onnxModels(workload, operands)) {
-      makers.set(model.name, () => open(model, workload.dtype, operands, outShape));
-    }
+    for (const model of onnxModels(workload, operands)) makers.set(model.name, () => open(model));
     return [...makers.keys()];
   },
   async result({ way, path }) {
     const call = await lookUp(makers, way)();
     calls.set(way, call);
-    writeFileSync(path, (await call()).out.data);
+    const { buffer, byteOffset, byteLength } = (await call.run()).out.data;
+    writeFileSync(path, restore(new Uint8Array(buffer, byteOffset, byteLength), call.out));
   },
   time({ way, calls: count, batches }) {
-    const call = lookUp(calls, way);
+    const { run } = lookUp(calls, way);
     return timeBatches(batches, async () => {
-      for (let index = 0; index < count; index++) await call();
+      for (let index = 0; index < count; index++) await run();
     });
   },
   async unload() {

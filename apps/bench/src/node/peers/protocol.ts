@@ -3,10 +3,10 @@
 import { createInterface } from 'node:readline';
 
 import { messageOf } from '../../message.js';
-import type { Operands } from '../../workloads/operands.js';
-import type { Shape, Workload } from '../../workloads/workload.js';
+import type { Shape } from '../../workloads/geometry.js';
+import type { Workload } from '../../workloads/workload.js';
 
-export type OperandFiles = { [Name in keyof Operands]: { readonly path: string; readonly shape: Shape } };
+export type OperandFiles = Readonly<Record<string, { readonly path: string; readonly shape: Shape }>>;
 
 /** A request is `{ method, ...parameters }`. */
 export interface Worker {

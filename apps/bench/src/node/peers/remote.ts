@@ -1,6 +1,6 @@
 // A library in another process, as a contestant.
 import type { Contestant, Way } from '../../race/contestant.js';
-import { shapesOf } from '../../workloads/geometry.js';
+import { define } from '../../workloads/workload.js';
 import type { Exchange } from './exchange.js';
 import { PeerProcess, type Command } from './peer-process.js';
 
@@ -27,7 +27,7 @@ export async function startRemote(name: string, command: Command, exchange: Exch
     description,
     async load(workload, operands) {
       const files = exchange.offer(operands);
-      return (await child.request('load', { workload, files, outShape: shapesOf(workload).out })).map(wayNamed);
+      return (await child.request('load', { workload, files, outShape: define(workload).out })).map(wayNamed);
     },
     async unload() {
       try {

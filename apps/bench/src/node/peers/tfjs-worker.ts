@@ -1,5 +1,7 @@
 // Serves TensorFlow.js to the benchmark, on WebGPU or on WebAssembly (XNNPACK).
-import type { Convolution, Product, Shape } from '../../workloads/workload.js';
+import type { Shape } from '../../workloads/geometry.js';
+import type { Convolution } from '../../workloads/kinds/convolution.js';
+import type { Product } from '../../workloads/kinds/product.js';
 import { prepareHost, serveLibrary } from './array-library.js';
 import type { Floats, HostOperands, HostTensor, LibraryWay, LibraryWays } from './array-library.js';
 import { launch, loadLibrary } from './launch.js';

@@ -1,9 +1,8 @@
 // A suite's bar chart. It is a table, so that it reads as well aloud.
 import type { Outcome } from '../../race/race.js';
 import { formatRate, formatSeconds, rateOf } from '../../report/units.js';
-import { costOf } from '../../workloads/geometry.js';
 import type { Suite } from '../../workloads/suites.js';
-import type { Workload } from '../../workloads/workload.js';
+import { costOf, type Workload } from '../../workloads/workload.js';
 import { element } from '../dom.js';
 import type { FoundDevice } from './devices.js';
 
