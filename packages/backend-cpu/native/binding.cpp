@@ -1,9 +1,8 @@
 // The engine as JavaScript sees it; src/native/addon.ts has the types. Every argument is checked here, and every
-// operand against the bytes that its program may touch, so no call can reach outside its buffers.
+// operand against the bytes that its job may touch, so no call can reach outside its buffers.
 #include <napi.h>
 
 #include <cmath>
-#include <iterator>
 #include <system_error>
 #include <unordered_map>
 #include <utility>
@@ -14,9 +13,12 @@
 namespace warpweft {
 namespace {
 
-// Programs live in numbered slots that JavaScript reuses, so none waits for a finalizer.
+// Jobs live in numbered slots that JavaScript reuses, so none waits for a finalizer.
 constexpr Index kSlots = 1024;
 constexpr Index kMaxThreads = 1024;
+// As in src/native/addon.ts.
+constexpr int kUsualOperands = 6, kUsualScalars = 2;
+constexpr std::size_t kMaxValues = 1 + 2 * kMaxOperands + kMaxScalars;
 
 [[noreturn]] void fail(Napi::Env env, const char* code, const char* message) {
   Napi::Error error = Napi::Error::New(env, message);
@@ -76,7 +78,7 @@ std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, con
 // Shared by the functions of one opened engine, and by the hook that stops it before its environment's memory goes.
 class Session {
  public:
-  explicit Session(Napi::Env env) : env_(env), programs_(kSlots) {}
+  explicit Session(Napi::Env env) : env_(env), jobs_(kSlots) {}
   ~Session() { close(); }
 
   void open(const Napi::CallbackInfo& info) {
@@ -98,7 +100,7 @@ class Session {
     napi_remove_env_cleanup_hook(env_, &closeHook, this);
     queue_.reset();
     if (onReached_) onReached_.Release();
-    programs_.clear();
+    jobs_.clear();
     engine_.reset();
     handles_.clear();
   }
@@ -133,26 +135,31 @@ class Session {
     require(info[1].IsTypedArray() && info[1].As<Napi::TypedArray>().TypedArrayType() == napi_float64_array,
             "expected a Float64Array");
     const Bytes words = toBytes(env_, info[1]);
-    auto program = engine().decode(reinterpret_cast<const double*>(words.data), static_cast<std::size_t>(words.count));
-    const Index workspaceBytes = Engine::workspaceBytes(*program);
-    programs_[toIndex(env_, info[0], 0, kSlots - 1)] = std::move(program);
+    auto compiled = engine().decode(reinterpret_cast<const double*>(words.data), static_cast<std::size_t>(words.count));
+    const Index workspaceBytes = Engine::workspaceBytes(*compiled);
+    jobs_[toIndex(env_, info[0], 0, kSlots - 1)] = std::move(compiled);
     return static_cast<double>(workspaceBytes);
   }
 
   // (slot, then for each operand its bytes and a byte offset, then the scalars)
-  void run(const napi_value* values) {
+  void run(napi_callback_info info, napi_value* values) {
     Engine& runner = engine();
-    const std::shared_ptr<const CompiledJob>& program = programs_[toIndex(env_, *values++, 0, kSlots - 1)];
-    require(program != nullptr, "the slot is empty");
-    Arguments arguments;
-    for (int i = 0; i < program->needs.operandCount; ++i, values += 2) {
-      arguments.operands[i] = toOperand(env_, values[0], values[1], program->needs.operands[i]);
+    const std::shared_ptr<const CompiledJob>& compiled = jobs_[toIndex(env_, *values++, 0, kSlots - 1)];
+    require(compiled != nullptr, "the slot is empty");
+    if (compiled->needs.operandCount > kUsualOperands || compiled->needs.scalarCount > kUsualScalars) {
+      std::size_t count = kMaxValues;
+      napi_get_cb_info(env_, info, &count, values - 1, nullptr, nullptr);
     }
-    for (int i = 0; i < program->needs.scalarCount; ++i) {
+    Arguments arguments;
+    for (int i = 0; i < compiled->needs.operandCount; ++i) {
+      arguments.operands[i] = toOperand(env_, values[2 * i], values[2 * i + 1], compiled->needs.operands[i]);
+    }
+    values += 2 * std::max(compiled->needs.operandCount, kUsualOperands);
+    for (int i = 0; i < compiled->needs.scalarCount; ++i) {
       require(napi_get_value_double(env_, values[i], &arguments.scalars[i]) == napi_ok, "expected a scalar");
     }
-    if (queue_) return queue_->submit(program, arguments);
-    runner.run(*program, arguments);
+    if (queue_) return queue_->submit(compiled, arguments);
+    runner.run(*compiled, arguments);
   }
 
   // While a fence is watched, the process stays alive for it.
@@ -167,7 +174,7 @@ class Session {
 
   Napi::Env env_;
   std::unique_ptr<Engine> engine_;
-  std::vector<std::shared_ptr<const CompiledJob>> programs_;
+  std::vector<std::shared_ptr<const CompiledJob>> jobs_;
   Napi::ThreadSafeFunction onReached_;
   std::unique_ptr<Queue> queue_;
   std::unordered_map<Index, Napi::ObjectReference> handles_;
@@ -176,13 +183,13 @@ class Session {
 };
 
 // The hot path. It takes its arguments in one call, where Napi::CallbackInfo would allocate for so many.
-napi_value runProgram(napi_env env, napi_callback_info info) {
-  napi_value arguments[1 + 2 * kMaxOperands + kMaxScalars];
-  std::size_t count = std::size(arguments);
+napi_value runJob(napi_env env, napi_callback_info info) {
+  napi_value values[kMaxValues];
+  std::size_t count = 1 + 2 * kUsualOperands + kUsualScalars;
   void* session = nullptr;
-  napi_get_cb_info(env, info, &count, arguments, nullptr, &session);
+  napi_get_cb_info(env, info, &count, values, nullptr, &session);
   try {
-    translating(env, [&] { static_cast<Session*>(session)->run(arguments); });
+    translating(env, [&] { static_cast<Session*>(session)->run(info, values); });
   } catch (const Napi::Error& error) {
     error.ThrowAsJavaScriptException();
   }
@@ -191,7 +198,7 @@ napi_value runProgram(napi_env env, napi_callback_info info) {
 
 Napi::Function runFunction(Napi::Env env, const std::shared_ptr<Session>& session) {
   napi_value value = nullptr;
-  if (napi_create_function(env, "run", NAPI_AUTO_LENGTH, &runProgram, session.get(), &value) != napi_ok)
+  if (napi_create_function(env, "run", NAPI_AUTO_LENGTH, &runJob, session.get(), &value) != napi_ok)
     throw Napi::Error::New(env);
   Napi::Function function(env, value);
   function.AddFinalizer([](Napi::Env, std::shared_ptr<Session>* owner) { delete owner; },

@@ -4,7 +4,10 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
 import { cpu } from '../dist/index.js';
+import { axis } from '../dist/jobs/matrix.js';
 import { loadAddon, SLOTS } from '../dist/native/addon.js';
+import { encodeJob } from '../dist/native/encode.js';
+import { openNativeEngine } from '../dist/native/open.js';
 import { fuzzJobs } from './support/fuzz.js';
 import { watchedDevice, type Call } from './support/spy.js';
 
@@ -130,9 +133,39 @@ describe.each([
   });
 });
 
+test('names the field that a job lacks', () => {
+  const job = { kind: 'map', threads: 1, grid: { batch: 1, rows: 1 } };
+  expect(() => addon.open(best, 1).load(0, encodeJob(job as never).words)).toThrow("the field 'columns' is missing");
+});
+
+test('takes operands and scalars from any place in their lists', () => {
+  const engine = openNativeEngine({ threads: 1 });
+  const row = (operand: number) => ({ operand, dtype: 'float32', batch: [], rows: [], columns: [axis(2, 1)] }) as const;
+  const grid = { batch: 1, rows: 1, columns: 2, blockBatch: 1, blockRows: 1, blockColumns: 2 };
+  const output = { matrix: row(9), alpha: { argument: 4 }, beta: 0, activation: 'none', slope: 0 } as const;
+  const kernel = engine.machine.kernels.find(({ sum, form }) => sum === 'float32' && form === 'broadcast')!;
+  const blocks = { depth: 1, kc: 1, mc: 1, mr: 1, splitDepth: 1, chainDepth: 1 };
+  const flags = { reorders: false, skipsAbsent: false, isSmall: false };
+  const job = {
+    kind: 'gemm',
+    threads: 1,
+    grid,
+    kernel,
+    ...blocks,
+    ...flags,
+    b: row(7),
+    rhs: { kind: 'packed' },
+    output,
+  } as const;
+  const operands = Array.from({ length: 10 }, () => ({ buffer: engine.allocate(8, true), offset: 0 }));
+  engine.upload(operands[7].buffer, 0, new Uint8Array(Float32Array.of(2, 3).buffer));
+  engine.compile(job).run(operands, [0, 0, 0, 0, 5]);
+  expect([...new Float32Array(engine.downloadSync(operands[9].buffer, 0, 8).buffer, 0, 2)]).toEqual([10, 15]);
+});
+
 test.each(addon.isas)('%s refuses a damaged job, or runs it within its operands', (isa) => fuzzJobs(addon, isa, 2500));
 
-test.each([false, true])('a plan outlives the slot of its program (background: %s)', async (background) => {
+test.each([false, true])('a plan outlives the slot of its job (background: %s)', async (background) => {
   const device = await cpu({ background });
   const row = device.tensor(new Float32Array(SLOTS + 1).fill(1));
   const square = (length: number) => matmul(row.slice(0, 0, length), row.slice(0, 0, length));

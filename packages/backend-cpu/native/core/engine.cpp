@@ -83,15 +83,16 @@ std::shared_ptr<const CompiledJob> Engine::decode(const double* words, std::size
   return std::make_shared<CompiledJob>(CompiledJob{std::move(job), threads, decoder.scratch.bytes(), decoder.needs});
 }
 
-Index Engine::workspaceBytes(const CompiledJob& program) {
-  return (program.scratchBytes > kReserveBytes ? program.threads * program.scratchBytes : 0) +
-         program.job->sharedBytes();
+Index Engine::workspaceBytes(const CompiledJob& compiled) {
+  return (compiled.scratchBytes > kReserveBytes ? compiled.threads * compiled.scratchBytes : 0) +
+         compiled.job->sharedBytes();
 }
 
-void Engine::run(const CompiledJob& program, const Arguments& arguments) {
-  const Index bytes = std::max(program.scratchBytes, kReserveBytes);
-  for (int thread = 0; thread < program.threads; ++thread) scratch_[thread] = arenas_[thread].atLeast(bytes);
-  program.job->run(arguments, {pool_, program.threads, scratch_.data(), shared_.atLeast(program.job->sharedBytes())});
+void Engine::run(const CompiledJob& compiled, const Arguments& arguments) {
+  const Index bytes = std::max(compiled.scratchBytes, kReserveBytes);
+  for (int thread = 0; thread < compiled.threads; ++thread) scratch_[thread] = arenas_[thread].atLeast(bytes);
+  compiled.job->run(arguments,
+                    {pool_, compiled.threads, scratch_.data(), shared_.atLeast(compiled.job->sharedBytes())});
 }
 
 }  // namespace warpweft

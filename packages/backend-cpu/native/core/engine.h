@@ -26,10 +26,10 @@ class Engine {
 
   // Throws std::invalid_argument for a malformed job, and std::length_error for one beyond the limits.
   std::shared_ptr<const CompiledJob> decode(const double* words, std::size_t count) const;
-  static Index workspaceBytes(const CompiledJob& program);
+  static Index workspaceBytes(const CompiledJob& compiled);
 
-  // The operands must meet the program's needs. One call at a time. Throws std::bad_alloc before it writes anything.
-  void run(const CompiledJob& program, const Arguments& arguments);
+  // The operands must meet the job's needs. One call at a time. Throws std::bad_alloc before it writes anything.
+  void run(const CompiledJob& compiled, const Arguments& arguments);
 
   // May be called from any thread. Jobs end early from then on.
   void cancel() { pool_.cancel(); }

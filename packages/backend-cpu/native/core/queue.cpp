@@ -17,10 +17,10 @@ Queue::~Queue() {
   thread_.join();
 }
 
-void Queue::submit(std::shared_ptr<const CompiledJob> program, const Arguments& arguments) {
+void Queue::submit(std::shared_ptr<const CompiledJob> compiled, const Arguments& arguments) {
   {
     std::lock_guard<std::mutex> lock(mutex_);
-    entries_.push_back({std::move(program), arguments});
+    entries_.push_back({std::move(compiled), arguments});
   }
   submitted_.notify_one();
 }
@@ -50,7 +50,7 @@ void Queue::serve() {
     lock.unlock();
     bool hasFailed = false;
     try {
-      engine_.run(*entry.program, entry.arguments);
+      engine_.run(*entry.compiled, entry.arguments);
     } catch (const std::bad_alloc&) {
       hasFailed = true;
     }

@@ -1,4 +1,4 @@
-// Runs an engine's programs in order on a thread of its own, for a device that works in the background.
+// Runs an engine's jobs in order on a thread of its own, for a device that works in the background.
 #pragma once
 
 #include <deque>
@@ -15,8 +15,8 @@ class Queue {
   // Drops what is queued, and returns once no thread touches an operand.
   ~Queue();
 
-  // Fence n is reached once the first n programs are done. The operands must stay valid until theirs is.
-  void submit(std::shared_ptr<const CompiledJob> program, const Arguments& arguments);
+  // Fence n is reached once the first n jobs are done. The operands must stay valid until theirs is.
+  void submit(std::shared_ptr<const CompiledJob> compiled, const Arguments& arguments);
   Index done() const { return done_; }
   void wait(Index fence);
   // Replaces the fence being watched. False if it is done already, and then nothing is called.
@@ -26,7 +26,7 @@ class Queue {
 
  private:
   struct Entry {
-    std::shared_ptr<const CompiledJob> program;
+    std::shared_ptr<const CompiledJob> compiled;
     Arguments arguments;
   };
 

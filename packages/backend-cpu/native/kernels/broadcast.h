@@ -18,10 +18,16 @@ void packGroups(Plane b, std::byte* panel, Index depth, Index columns, Index wid
   const auto interleave = [&](auto* target) {
     for (Index group = 0; group < groups; ++group, target += kNr * kKr) {
       const auto* source = rowOf<std::remove_pointer_t<decltype(target)>>(b, group * kKr);
-      WW_INDEPENDENT
-      for (Index j = 0; j < columns; ++j) {
-        for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * b.rowStride + j];
-      }
+      const auto weave = [&](Index first, Index count) {
+        WW_INDEPENDENT
+        for (Index j = first; j < first + count; ++j) {
+          for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * b.rowStride + j];
+        }
+      };
+      // In runs that the compiler can see fill a vector, which nr bytes need not.
+      Index j = 0;
+      for (; j + 16 <= columns; j += 16) weave(j, 16);
+      weave(j, columns - j);
     }
   };
   if constexpr (kKr == 2) {

@@ -13,11 +13,17 @@ export type EngineDescription = Pick<Machine, 'level1Bytes' | 'level2Bytes' | 'k
 /** How many compiled jobs a session holds at once. */
 export const SLOTS = 1024;
 
+/** Most jobs take no more operands and scalars than these, and have a faster call. */
+export const [USUAL_OPERANDS, USUAL_SCALARS] = [6, 2];
+
 export interface Session {
   readonly description: string;
   /** Decodes a job into a slot, and gives its workspace in bytes. */
   readonly load: (slot: number, words: Float64Array) => number;
-  /** Takes bytes and a byte offset for each operand up to the job's last, then the scalars. A queue only submits it. */
+  /**
+   * Takes bytes and a byte offset for each operand up to the job's last, but at least USUAL_OPERANDS, and then the
+   * scalars. With a queue, it only submits.
+   */
   readonly run: (slot: number, ...values: (Uint8Array | number | undefined)[]) => void;
   readonly close: () => void;
 

@@ -1,10 +1,31 @@
 // Compiled jobs. The session holds a fixed number of them, and one that has lost its slot is loaded again when it runs.
 import type { Bindings, CompiledJob } from '../engine.js';
 import type { Job } from '../jobs/jobs.js';
-import { SLOTS, translateError, type Session } from './addon.js';
+import { SLOTS, translateError, USUAL_OPERANDS, USUAL_SCALARS, type Session } from './addon.js';
 import { encodeJob } from './encode.js';
 import type { HostAllocator, HostMemory } from './memory.js';
 import type { NativeQueue } from './queue.js';
+
+const ABSENT = { buffer: { bytes: undefined }, offset: 0 };
+
+function submit(
+  run: Session['run'],
+  slot: number,
+  operands: Bindings<HostMemory>,
+  widths: readonly number[],
+  scalars: readonly number[],
+): void {
+  if (widths.length > USUAL_OPERANDS || scalars.length > USUAL_SCALARS) {
+    const values = widths.flatMap((width, i) => [operands[i]?.buffer.bytes, (operands[i]?.offset ?? 0) * width]);
+    return run(slot, ...values, ...scalars);
+  }
+  // Spreading a list would add half to the time of a small product.
+  const { 0: a = ABSENT, 1: b = ABSENT, 2: c = ABSENT, 3: d = ABSENT, 4: e = ABSENT, 5: f = ABSENT } = operands;
+  // prettier-ignore
+  run(slot, a.buffer.bytes, a.offset * widths[0], b.buffer.bytes, b.offset * widths[1],
+    c.buffer.bytes, c.offset * widths[2], d.buffer.bytes, d.offset * widths[3],
+    e.buffer.bytes, e.offset * widths[4], f.buffer.bytes, f.offset * widths[5], scalars[0], scalars[1]);
+}
 
 export function createCompiler(
   session: Session,
@@ -29,14 +50,7 @@ export function createCompiler(
     function launch(operands: Bindings<HostMemory>, scalars: readonly number[]): void {
       try {
         if (loaded[slot] !== job) loadIntoSlot();
-        const values = new Array<Uint8Array | number | undefined>(2 * widths.length + scalars.length);
-        for (let i = 0; i < widths.length; i++) {
-          const binding = operands[i];
-          values[2 * i] = binding?.buffer.bytes;
-          values[2 * i + 1] = binding ? binding.offset * widths[i] : 0;
-        }
-        for (let i = 0; i < scalars.length; i++) values[2 * widths.length + i] = scalars[i];
-        run(slot, ...values);
+        submit(run, slot, operands, widths, scalars);
       } catch (error) {
         // A run that gets no scratch memory has written nothing.
         const failure = translateError(error);

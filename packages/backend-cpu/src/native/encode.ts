@@ -3,11 +3,12 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { Job, Microkernel } from '../jobs/jobs.js';
 import { isMatrix, simplify, type Axis, type Matrix } from '../jobs/matrix.js';
+import { USUAL_OPERANDS } from './addon.js';
 
 export interface EncodedJob {
   /** Valid until the next job is encoded. */
   readonly words: Float64Array;
-  /** The bytes per element of each operand, up to the last that the job names. */
+  /** The bytes per element of each operand, up to the last that the job names, but at least USUAL_OPERANDS. */
   readonly widths: readonly number[];
 }
 
@@ -96,7 +97,7 @@ function field(name: number, value: unknown): void {
 }
 
 export function encodeJob(job: Job): EncodedJob {
-  [length, widths] = [0, []];
+  [length, widths] = [0, new Array<number>(USUAL_OPERANDS).fill(0)];
   field(ITEM, job);
   return { words: buffer.subarray(0, length), widths };
 }

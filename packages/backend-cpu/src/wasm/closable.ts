@@ -5,8 +5,8 @@ import { WarpweftError } from '@warpweft/dtype';
 import type { Engine, CompiledJob } from '../engine.js';
 
 export function closable<Memory extends object>(opened: Engine<Memory>): Engine<Memory> {
-  let link: { engine: Engine<Memory>; programs: WeakMap<object, CompiledJob<Memory>> } | undefined;
-  link = { engine: opened, programs: new WeakMap() };
+  let link: { engine: Engine<Memory>; jobs: WeakMap<object, CompiledJob<Memory>> } | undefined;
+  link = { engine: opened, jobs: new WeakMap() };
 
   function linked(): NonNullable<typeof link> {
     if (!link) throw new WarpweftError('DISPOSED', 'cpu: the engine is closed');
@@ -17,12 +17,12 @@ export function closable<Memory extends object>(opened: Engine<Memory>): Engine<
     info: opened.info,
     machine: opened.machine,
     compile(job) {
-      const program = linked().engine.compile(job);
+      const compiled = linked().engine.compile(job);
       const handle: CompiledJob<Memory> = {
-        workspaceBytes: program.workspaceBytes,
-        run: (...operands) => (linked().programs.get(handle) as CompiledJob<Memory>).run(...operands),
+        workspaceBytes: compiled.workspaceBytes,
+        run: (...operands) => (linked().jobs.get(handle) as CompiledJob<Memory>).run(...operands),
       };
-      linked().programs.set(handle, program);
+      linked().jobs.set(handle, compiled);
       return handle;
     },
     allocate: (byteLength, zeroed) => linked().engine.allocate(byteLength, zeroed),

@@ -19,8 +19,7 @@ export interface Call {
 
 /** The copy of a weight that a call read or wrote, if any. */
 export function derivedOf({ operands }: Call) {
-  const bytes = operands[2 * DERIVED];
-  return typeof bytes === 'object' ? bytes : undefined;
+  return operands[2 * DERIVED] as Uint8Array | undefined;
 }
 
 export function deviceOn(addon: Addon, options: CpuOptions) {

@@ -1,6 +1,6 @@
 // A stand-in for the addon that has its jobs run by runner.cpp, which describes the messages. It has one session.
 import type { Isa } from '../../../dist/engine.js';
-import type { Addon, EngineDescription, Session } from '../../../dist/native/addon.js';
+import { USUAL_OPERANDS, type Addon, type EngineDescription, type Session } from '../../../dist/native/addon.js';
 import { bytesOf, Channel } from './channel.js';
 
 const COMMANDS = ['isas', 'open', 'load', 'run', 'abandon'] as const;
@@ -94,7 +94,9 @@ export class PipeAddon implements Addon {
       if (need > blocks[shared].length) blocks[shared] = bytes;
       return shared;
     });
-    const scalars = operands.slice(2 * places.length) as number[];
+    const scalars = operands
+      .slice(2 * Math.max(places.length, USUAL_OPERANDS))
+      .filter((one) => typeof one === 'number');
     this.#request(
       this.abandons ? 'abandon' : 'run',
       [slot, blocks.length, ...places, scalars.length, ...scalars],

@@ -3,7 +3,7 @@
 // A message is a length and then that many bytes. A request is a message of doubles, [command, ...], and then those
 // that its command takes. A reply is an error code, which is empty for success, and then the results or the reason.
 //
-// Every operand and all scratch memory is a block of exactly the size that its program asked for, so that
+// Every operand and all scratch memory is a block of exactly the size that its job asked for, so that
 // AddressSanitizer sees the first byte too many.
 #include <cstdio>
 #include <cstdlib>
@@ -87,7 +87,7 @@ class Runner {
 
  private:
   struct Launch {
-    std::shared_ptr<const CompiledJob> program;
+    std::shared_ptr<const CompiledJob> compiled;
     std::vector<Bytes> blocks;
     Arguments arguments;
   };
@@ -113,10 +113,10 @@ class Runner {
   // [slot], job → [workspace, the bytes that each operand needs]
   void load(Reader& request) {
     const Bytes job = receive();
-    const auto program = engine_->decode(job.words(), job.count / sizeof(double));
-    programs_[request.integer()] = program;
-    std::vector<double> sizes{static_cast<double>(Engine::workspaceBytes(*program))};
-    const Needs& needs = program->needs;
+    const auto compiled = engine_->decode(job.words(), job.count / sizeof(double));
+    jobs_[request.integer()] = compiled;
+    std::vector<double> sizes{static_cast<double>(Engine::workspaceBytes(*compiled))};
+    const Needs& needs = compiled->needs;
     for (int i = 0; i < needs.operandCount; ++i) sizes.push_back(static_cast<double>(needs.operands[i].bytes));
     succeed();
     send(sizes.data(), sizes.size() * sizeof(double));
@@ -124,15 +124,15 @@ class Runner {
 
   // [slot, block count, each operand's block or -1, scalar count, scalars], blocks
   Launch receiveCall(Reader& request) {
-    Launch call{programs_.at(request.integer()), {}, {}};
+    Launch call{jobs_.at(request.integer()), {}, {}};
     for (Index count = request.integer(); count > 0; --count) call.blocks.push_back(receive());
-    for (int i = 0; i < call.program->needs.operandCount; ++i) {
+    for (int i = 0; i < call.compiled->needs.operandCount; ++i) {
       if (const Index block = request.integer(); block >= 0)
         call.arguments.operands[i] = call.blocks.at(block).data.get();
     }
     const Index scalars = request.integer();
-    require(scalars >= call.program->needs.scalarCount, "expected a scalar");
-    for (int i = 0; i < call.program->needs.scalarCount; ++i) call.arguments.scalars[i] = request.real();
+    require(scalars >= call.compiled->needs.scalarCount, "expected a scalar");
+    for (int i = 0; i < call.compiled->needs.scalarCount; ++i) call.arguments.scalars[i] = request.real();
     return call;
   }
 
@@ -145,7 +145,7 @@ class Runner {
   }
 
   void runQueued(const Launch& call) {
-    queue_->submit(call.program, call.arguments);
+    queue_->submit(call.compiled, call.arguments);
     queue_->watch(++issued_);
     queue_->wait(issued_);
     if (queue_->takeFailure() != 0) throw std::bad_alloc();
@@ -153,22 +153,22 @@ class Runner {
 
   // The scratch memory is full of NaN, as an earlier job may leave it.
   void runOnExactScratch(const Launch& call) {
-    const CompiledJob& program = *call.program;
+    const CompiledJob& compiled = *call.compiled;
     std::vector<Bytes> blocks;
     const auto reserve = [&](Index count) {
       const Bytes& block = blocks.emplace_back(static_cast<std::size_t>(count));
       return static_cast<std::byte*>(std::memset(block.data.get(), 0xff, block.count));
     };
-    std::vector<std::byte*> scratch(program.threads);
-    for (std::byte*& own : scratch) own = reserve(program.scratchBytes);
-    program.job->run(call.arguments, {*pool_, program.threads, scratch.data(), reserve(program.job->sharedBytes())});
+    std::vector<std::byte*> scratch(compiled.threads);
+    for (std::byte*& own : scratch) own = reserve(compiled.scratchBytes);
+    compiled.job->run(call.arguments, {*pool_, compiled.threads, scratch.data(), reserve(compiled.job->sharedBytes())});
   }
 
   // Queues a call many times, and ends the queue under it. Its operands are freed at once.
   void abandon(Reader& request) {
     constexpr int kRuns = 100;
     const Launch call = receiveCall(request);
-    for (int i = 0; i < kRuns; ++i) queue_->submit(call.program, call.arguments);
+    for (int i = 0; i < kRuns; ++i) queue_->submit(call.compiled, call.arguments);
     queue_->watch(issued_ + 2);
     queue_->wait(issued_ + 1);
     queue_.reset();
@@ -177,7 +177,7 @@ class Runner {
 
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<ThreadPool> pool_;
-  std::map<Index, std::shared_ptr<const CompiledJob>> programs_;
+  std::map<Index, std::shared_ptr<const CompiledJob>> jobs_;
   std::unique_ptr<Queue> queue_;
   Index issued_ = 0;
 };
