@@ -141,6 +141,16 @@ export function createBackend<Memory extends object>(
   };
 }
 
+/** `inputs` may lack the optional ones at its end. */
+function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (T | undefined)[] {
+  // A literal is the cheapest array to make, which shows in a small product.
+  if (count === 4) return [inputs[0], inputs[1], inputs[2], inputs[3], out];
+  const operands = new Array<T | undefined>(count + 1);
+  for (let i = 0; i < count; i++) operands[i] = inputs[i];
+  operands[count] = out;
+  return operands;
+}
+
 function kernelOf<Memory>(
   operation: CpuOperation,
   descriptor: Descriptor,
@@ -157,9 +167,7 @@ function kernelOf<Memory>(
     candidates: offered.map((candidate) => candidate.name),
     takesScalars: true,
     run(inputs, out, extra) {
-      const operands = new Array<Binding<Memory> | undefined>(count + 1);
-      for (let i = 0; i < count; i++) operands[i] = inputs[i];
-      operands[count] = out;
+      const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);
       run(operands, extra?.scalars ?? scalars);
     },
