@@ -9,10 +9,13 @@ import { metal, type MetalDevice } from '../../src/index.js';
 import { hasSimulator, warnings } from '../drivers.js';
 import { PROFILE } from '../profile.js';
 
-/** With fast math off, NaN and infinity behave, although the backend does not promise the contract's bits. */
+/**
+ * With fast math off, NaN and infinity behave, although the backend does not promise the contract's bits. Past smoke
+ * effort, the cases of special values demand those bits too.
+ */
 const casesAt = (effort: Effort) => [
   ...conformanceCases({ ...PROFILE, effort }),
-  ...only(conformanceCases({ ...PROFILE, effort, strictIeee: true }), ['*/special-values']),
+  ...only(conformanceCases({ ...PROFILE, strictIeee: true }), ['*/special-values']),
 ];
 
 // A GPU with simdgroup matrices has all the kernels of one without.
