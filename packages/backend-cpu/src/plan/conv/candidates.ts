@@ -68,7 +68,7 @@ function winograd({ context, parts, part, general }: Problem): RatedCandidate[] 
     order: 'reordered',
     exactFma: false,
     suits: cost < MAX_WINOGRAD_SHARE * directCost,
-    plan: () => winogradPlan(context, part, tile, general),
+    plan: (isCompact) => winogradPlan({ ...context, kernel: general, isCompact }, part, tile),
   }));
 }
 

@@ -4,10 +4,9 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Microkernel, WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { axis, countOf, transposed, type Matrix } from '../../jobs/matrix.js';
-import { MAX_CHAIN } from '../gemm.js';
+import { MAX_CHAIN, type GemmContext } from '../gemm.js';
 import { packedJob } from '../packed.js';
 import { balancedGrid, ceilDiv, evenParts, threadsFor } from '../grid.js';
-import type { Context } from '../microkernels.js';
 import type { CpuPlan } from '../plan.js';
 import { DERIVED, SECOND } from '../product.js';
 import { inputPixels, inputTaps, inSubgrids } from './axes.js';
@@ -113,13 +112,8 @@ function paddedImage(correlation: Correlation, tile: WinogradTile, subgrids: rea
   return { ...image, rows: [...pixels.slice(0, -rank), ...padded], columns: depth.slice(0, -rank) };
 }
 
-export function winogradPlan(
-  context: Context,
-  correlation: Correlation,
-  tile: WinogradTile,
-  kernel: Microkernel,
-): CpuPlan {
-  const { machine } = context;
+export function winogradPlan(context: GemmContext, correlation: Correlation, tile: WinogradTile): CpuPlan {
+  const { machine, kernel } = context;
   const { groups, features, weight } = correlation;
   const { subgrids, tiles, channels, transformCost, ...size } = tilingOf(correlation, tile);
   const width = byteWidth(kernel.sum);
@@ -160,7 +154,7 @@ export function winogradPlan(
   const grid = balancedGrid({ batch: groups, rows: tiles, columns: features }, model, threads);
 
   const product = productByPixel(correlation, { subgrids });
-  const direct = packedJob({ ...context, product, kernel, isCompact: true });
+  const direct = packedJob({ ...context, product });
   const job: WinogradJob = {
     kind: 'winograd',
     threads,
