@@ -121,6 +121,37 @@ struct WinogradKernel {
 using Depthwise = void (*)(Plane cells, const std::int32_t* offsets, Plane weights, Index taps, Plane sums, Index rows,
                            Index columns);
 
+// The state of a query's running softmax is a row. This much of it is the kernel's own, and the sums of weighted values
+// follow.
+constexpr Index kSoftmaxHeaderBytes = kCacheLineBytes;
+
+// Turns a block of scores into weights, where they lie, and readies the states for their products to be added. Row i
+// sees the first visible[i] columns. The rows of scores are whole vectors, and have room for one more.
+struct SoftmaxStep {
+  Plane scores, states;
+  Index rows, columns, valueWidth;
+  const Index* visible;
+  bool isFirst;  // the states are not read, and their sums are left to be overwritten
+};
+
+// What attention does between its products. But for masks, it works on whole vectors.
+struct SoftmaxKernel {
+  struct Masking {
+    // The count of columns up to the last that some row sees.
+    Index (*reach)(Plane mask, Index rows, Index columns);
+    // A hidden score becomes −∞, whatever it was.
+    void (*apply)(Plane scores, Plane mask, Index rows, Index columns);
+  };
+
+  void (*scale)(Plane block, Index rows, Index columns, double factor);
+  Masking boolMask, floatMask;
+  void (*advance)(const SoftmaxStep&);
+  // Adds to each state one that has seen other keys.
+  void (*merge)(Plane states, Plane others, Index rows, Index valueWidth);
+  // Leaves the result in the sums, which is zero for a row that saw no key.
+  void (*normalize)(Plane states, Index rows, Index valueWidth);
+};
+
 // No vector of any kernel is wider.
 constexpr Index kMaxVectorBytes = 64;
 
@@ -137,6 +168,7 @@ struct KernelSet {
   AllFinite allFinite[kDTypeCount];
   Depthwise depthwise[kDTypeCount];
   WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
+  SoftmaxKernel softmax[2];                    // likewise
 
   void add(const Microkernel& kernel);
   // Throws std::invalid_argument where there is none.

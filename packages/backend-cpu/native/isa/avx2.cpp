@@ -4,6 +4,7 @@
 #include "../kernels/finish.h"
 #include "../kernels/move.h"
 #include "../kernels/products.h"
+#include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -12,6 +13,7 @@ void addAvx2Kernels(KernelSet& set) {
   addMoves(set);
   addFinishers(set);
   addWinograd(set);
+  addSoftmax(set);
   addFloatKernels<6, 2>(set, "avx2");
   addIntegerKernels<2>(set, "avx2");
   set.add(broadcastKernel<Int16Pairs<>, 6, 2>("i16", "avx2"));

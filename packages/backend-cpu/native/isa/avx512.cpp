@@ -4,6 +4,7 @@
 
 #include "../kernels/finish.h"
 #include "../kernels/products.h"
+#include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -11,6 +12,7 @@ namespace warpweft {
 void addAvx512Kernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
+  addSoftmax(set);
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
   set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));

@@ -3,6 +3,7 @@
 
 #include "../kernels/move.h"
 #include "../kernels/products.h"
+#include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -10,6 +11,7 @@ namespace warpweft {
 void addNeonKernels(KernelSet& set) {
   addMoves(set);
   addWinograd(set);
+  addSoftmax(set);
   addFloatKernels<6, 4>(set, "neon");
   addIntegerKernels<4>(set, "neon");
 }

@@ -4,6 +4,7 @@
 #include "../kernels/finish.h"
 #include "../kernels/move.h"
 #include "../kernels/products.h"
+#include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -42,6 +43,7 @@ void addPortableKernels(KernelSet& set) {
   addMoves(set);
   addFinishers(set);
   addWinograd(set);
+  addSoftmax(set);
   addReal<float>(set, "f32", "c64");
   addReal<double>(set, "f64", "c128");
   set.add(broadcastKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));

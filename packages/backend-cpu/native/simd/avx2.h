@@ -64,6 +64,15 @@ struct Simd<float> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm256_sub_ps(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm256_mul_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+  }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return kDistance == 4 ? _mm256_permute2f128_ps(a, a, 1)
+                          : _mm256_permute_ps(a, kDistance == 2 ? 0b01'00'11'10 : 0b10'11'00'01);
+  }
   static WW_INLINE Vec timesI(Vec z) {
     return _mm256_xor_ps(_mm256_permute_ps(z, 0b10'11'00'01), _mm256_castsi256_ps(_mm256_set1_epi64x(0x80000000)));
   }
@@ -106,6 +115,14 @@ struct Simd<double> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm256_sub_pd(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm256_mul_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_pd(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) {
+    return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52));
+  }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return _mm256_castps_pd(Simd<float>::exchange<2 * kDistance>(_mm256_castpd_ps(a)));
+  }
   static WW_INLINE Vec timesI(Vec z) {
     return _mm256_xor_pd(_mm256_permute_pd(z, 0b0101), _mm256_setr_pd(-0.0, 0, -0.0, 0));
   }

@@ -43,6 +43,17 @@ struct Simd<float> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm512_sub_ps(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm512_mul_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
+  }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return _mm512_permutexvar_ps(
+        _mm512_xor_si512(_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0),
+                         _mm512_set1_epi32(kDistance)),
+        a);
+  }
   static WW_INLINE Vec timesI(Vec z) {
     return _mm512_xor_ps(_mm512_shuffle_ps(z, z, 0b10'11'00'01), _mm512_castsi512_ps(_mm512_set1_epi64(0x80000000)));
   }
@@ -68,6 +79,14 @@ struct Simd<double> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm512_sub_pd(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm512_mul_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_pd(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) {
+    return _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52));
+  }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return _mm512_castps_pd(Simd<float>::exchange<2 * kDistance>(_mm512_castpd_ps(a)));
+  }
   static WW_INLINE Vec timesI(Vec z) {
     const __m512 words = _mm512_castpd_ps(z);
     return _mm512_xor_pd(_mm512_castps_pd(_mm512_shuffle_ps(words, words, 0b01'00'11'10)),

@@ -49,6 +49,12 @@ struct Simd<float> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return vsubq_f32(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return vmulq_f32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23)); }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return kDistance == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a);
+  }
   static WW_INLINE Vec timesI(Vec z) {
     return vreinterpretq_f32_u64(veorq_u64(vreinterpretq_u64_f32(vrev64q_f32(z)), vdupq_n_u64(0x80000000)));
   }
@@ -76,6 +82,12 @@ struct Simd<double> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return vsubq_f64(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return vmulq_f64(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f64(c, a, b); }
+  static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f64(a, b); }
+  static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52)); }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return vextq_f64(a, a, 1);
+  }
   static WW_INLINE Vec timesI(Vec z) { return vextq_f64(vnegq_f64(z), z, 1); }
 
   static WW_INLINE void transpose(Vec (&rows)[kLanes]) {

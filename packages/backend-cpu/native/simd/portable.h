@@ -49,6 +49,14 @@ struct Simd {
     return make([&](int i) { return a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]; });
   }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(mul(a, b), c); }
+  static WW_INLINE Vec intoExponent(Vec a) {
+    using Bits = std::conditional_t<sizeof(Lane) == 4, std::uint32_t, std::uint64_t>;
+    return make([&](int i) { return bitCast<Lane>(bitCast<Bits>(a.lane[i]) << (sizeof(Lane) == 4 ? 23 : 52)); });
+  }
+  template <int kDistance>
+  static WW_INLINE Vec exchange(Vec a) {
+    return make([&](int i) { return a.lane[i ^ kDistance]; });
+  }
   static WW_INLINE Vec timesI(Vec z) {
     return make([&](int i) { return i % 2 ? z.lane[i - 1] : -z.lane[i + 1]; });
   }

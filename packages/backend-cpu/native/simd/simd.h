@@ -5,6 +5,8 @@
 //   load, store          any alignment; `load` widens from the narrower types of its kind
 //   add, madd            madd(a, b, c) = a · b + c, rounded once unless the file says otherwise
 //   floats also          sub, mul, and timesI, which multiplies (re, im) pairs by i
+//                        max(a, b), which is NaN where b is; intoExponent, which shifts a lane's bits past its mantissa
+//                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
 //   uint32 also          max
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
 //

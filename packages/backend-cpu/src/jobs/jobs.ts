@@ -4,6 +4,7 @@
 import type { DType } from '@warpweft/dtype';
 import type { Epilogue } from '@warpweft/gemm';
 
+import type { AttentionJob } from './attention.js';
 import type { Matrix } from './matrix.js';
 
 /**
@@ -207,6 +208,7 @@ export interface StencilJob extends Parallel {
 
 // prettier-ignore
 export type Job =
+  | AttentionJob
   | MapJob
   | GemmJob
   | PackJob

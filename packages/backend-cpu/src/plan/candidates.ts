@@ -1,10 +1,12 @@
 // The operations of the CPU backend.
+import type { AttentionDescriptor } from '@warpweft/attention/internal';
 import { show } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 import type { Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
+import { attentionCandidates } from './attention.js';
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
 import { addCandidates, copyCandidates } from './elementwise.js';
@@ -29,6 +31,7 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   conv: { ...PRODUCT, candidates: convCandidates },
   convTranspose: { ...PRODUCT, candidates: convCandidates },
   convWeightGrad: { ...PRODUCT, candidates: convCandidates },
+  attention: { inputs: 4, candidates: attentionCandidates, scalars: ({ scale }: AttentionDescriptor) => [scale] },
   im2col: { inputs: 1, candidates: foldCandidates },
   col2im: { inputs: 1, candidates: foldCandidates },
 };

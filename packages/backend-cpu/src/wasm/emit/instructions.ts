@@ -55,6 +55,7 @@ export const i32 = {
   gt: instruction(I32, 0x4a),
   ge: instruction(I32, 0x4e),
   add: instruction(I32, 0x6a),
+  sub: instruction(I32, 0x6b),
   mul: instruction(I32, 0x6c),
   div: instruction(I32, 0x6d),
   and: instruction(I32, 0x71),
@@ -119,6 +120,7 @@ export const i64x2 = {
   ...lanesOf(I64, (value) => vectorOf(new BigInt64Array(2).fill(BigInt(value))), { splat: 0x12, extract: 0x1d }, {
     ne: 0xd7, lt: 0xd8, add: 0xce, sub: 0xd1, mul: 0xd5, extend: 0xc7, extendUnsigned: 0xc9,
   }),
+  ...vectorInstructions({ shiftLeft: 0xcb }),
 };
 
 /** `min` and `max` give their first operand where either is NaN. `relaxedMadd` may fuse, and some runtimes lack it. */

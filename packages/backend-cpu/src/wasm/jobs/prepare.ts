@@ -1,6 +1,7 @@
 // Makes a job ready to run on one thread. Every thread that takes part prepares it for itself.
 import type { Job } from '../../jobs/jobs.js';
 import type { Library } from '../kernels/library.js';
+import { prepareAttention } from './attention.js';
 import { prepareDepthwise } from './depthwise.js';
 import { prepareGemm } from './gemm.js';
 import { prepareMap } from './map.js';
@@ -22,6 +23,7 @@ type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
 /** This engine lists no stencil kernel, and so is given no such job. */
 const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
   map: prepareMap,
+  attention: prepareAttention,
   gemm: prepareGemm,
   pack: preparePack,
   winogradWeights: prepareWinogradWeights,

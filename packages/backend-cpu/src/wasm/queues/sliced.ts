@@ -4,6 +4,7 @@ import type { WarpweftError } from '@warpweft/dtype';
 
 import { Fifo } from '../../fifo.js';
 import type { Job } from '../../jobs/jobs.js';
+import { countOf } from '../../jobs/matrix.js';
 import { roundDown } from '../../plan/grid.js';
 import type { Throttle } from '../../throttle.js';
 import type { Prepared } from '../jobs/prepare.js';
@@ -17,12 +18,17 @@ const SLICE_MILLISECONDS = 8;
 const TERMS_PER_TASK = 1 << 25;
 const TERMS_PER_MOVE = 16;
 
+function termsPerElement(job: Job): number {
+  if (job.kind === 'attention') return job.partKeys * (countOf(job.q.columns) + countOf(job.out.columns));
+  return job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
+}
+
 /** The same job, with the same results, in tasks that are short enough to stop between. */
 export function withBriefTasks(job: Job): Job {
   if (!('grid' in job)) return job;
   const grid = { ...job.grid };
-  const terms = job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
-  const elements = TERMS_PER_TASK / Math.max(terms, TERMS_PER_MOVE);
+  const elements = TERMS_PER_TASK / Math.max(termsPerElement(job), TERMS_PER_MOVE);
+  if (job.kind === 'attention') grid.blockRows = Math.min(grid.blockRows, roundDown(elements, job.mc));
   if (job.kind === 'gemm')
     grid.blockRows = Math.min(grid.blockRows, roundDown(elements / grid.blockColumns, 4 * job.mc));
   if (job.kind === 'winograd') {
