@@ -45,6 +45,7 @@ export class PipeAddon implements Addon {
     this.#request('open', [threads, Number(isQueued)], [Buffer.from(isa)]);
     const description: EngineDescription = JSON.parse(this.#channel.receive().toString());
     const kernels = description.kernels.map((one) => (hides?.test(one.isa) ? { ...one, arithmetic: 'hidden' } : one));
+    const targets: WeakRef<object>[] = [];
     return {
       description: JSON.stringify({ ...description, kernels }),
       load: (slot, words) => this.#load(slot, words),
@@ -84,8 +85,8 @@ export class PipeAddon implements Addon {
     const blocks: Uint8Array[] = [];
     const places = this.#needs.get(slot)!.map((need, index) => {
       if (need === 0) return -1;
-      const [whole, offset] = operands.slice(2 * index) as [Uint8Array | undefined, number];
-      const bytes = whole?.subarray(offset, offset + need);
+      const [whole, offset] = operands.slice(2 * index) as [Uint8Array | number | undefined, number];
+      const bytes = typeof whole === 'object' ? whole.subarray(offset, offset + need) : undefined;
       if (bytes?.length !== need) throw refusal('INVALID_ARGUMENT', "an operand's memory is too short");
       const shared = blocks.findIndex(
         (block) => block.buffer === bytes.buffer && block.byteOffset === bytes.byteOffset,
