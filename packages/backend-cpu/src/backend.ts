@@ -9,7 +9,9 @@ import type { Candidate, Derived, CpuPlan } from './plan/plan.js';
 import { plainestPlan, unpackedTwin } from './unpacked.js';
 
 /** A candidate, worked out and compiled. */
-interface Built<Memory> extends CompiledJob<Memory> {
+interface Built<Memory> {
+  readonly compiled: CompiledJob<Memory>;
+  readonly workspaceBytes: number;
   readonly candidate: Candidate;
   readonly tile: CpuPlan['tile'];
 }
@@ -82,10 +84,8 @@ export function createBackend<Memory extends object>(
       compile(unpackedTwin(descriptor, engine.machine, { name: candidate.name, isCompact, plan }), () =>
         plainestPlan(descriptor, engine.machine),
       );
-    const { workspaceBytes, run } = plan.derived?.isConstant
-      ? compileKeeping(plan, plan.derived, unpacked())
-      : compile(plan);
-    return { candidate, tile: plan.tile, workspaceBytes, run };
+    const compiled = plan.derived?.isConstant ? compileKeeping(plan, plan.derived, unpacked()) : compile(plan);
+    return { candidate, tile: plan.tile, compiled, workspaceBytes: compiled.workspaceBytes };
   }
 
   /** The candidate's fastest plan within the workspace limit, or else its smallest. */
@@ -154,7 +154,7 @@ function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (
 function kernelOf<Memory>(
   operation: CpuOperation,
   descriptor: Descriptor,
-  { candidate: { name, order, exactFma }, tile, workspaceBytes, run }: Built<Memory>,
+  { candidate: { name, order, exactFma }, tile, workspaceBytes, compiled }: Built<Memory>,
   offered: readonly Candidate[],
 ): Kernel<Memory> {
   const [count, scalars] = [operation.inputs, operation.scalars?.(descriptor) ?? []];
@@ -169,7 +169,7 @@ function kernelOf<Memory>(
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);
-      run(operands, extra?.scalars ?? scalars);
+      compiled.run(operands, extra?.scalars ?? scalars);
     },
   };
 }

@@ -48,7 +48,7 @@ export type Bindings<Memory> = readonly (Binding<Memory> | undefined)[];
 export interface CompiledJob<Memory> {
   /** Scratch memory, beyond the fixed reserve that each thread has. */
   readonly workspaceBytes: number;
-  run(this: void, operands: Bindings<Memory>, scalars: readonly number[]): void;
+  run(operands: Bindings<Memory>, scalars: readonly number[]): void;
 }
 
 /** A set that does not keep its members from a collector that frees the engine's memory. */
