@@ -66,7 +66,11 @@ Bytes toBytes(napi_env env, napi_value value) {
 
 std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, const Needs::Operand& need) {
   if (need.bytes == 0) return nullptr;
-  const Bytes bytes = toBytes(env, memory);
+  void* data = nullptr;
+  std::size_t count = 0;
+  const Bytes bytes = napi_get_arraybuffer_info(env, memory, &data, &count) == napi_ok
+                          ? Bytes{static_cast<std::byte*>(data), static_cast<Index>(count)}
+                          : toBytes(env, memory);
   const Index offset = toIndex(env, byteOffset, 0, kMaxIndex);
   require(offset + need.bytes <= bytes.count,
           "an operand's memory is too short: its ArrayBuffer was detached or resized");

@@ -13,7 +13,8 @@ import { watchedDevice, type Call } from './support/spy.js';
 
 const addon = loadAddon();
 const best = addon.isas.at(-1)!;
-const JUNK = [undefined, null, -8, NaN, Infinity, 2 ** 60, '0', 1n, {}, [], Symbol(), new ArrayBuffer(64)] as never[];
+const view = new DataView(new ArrayBuffer(64));
+const JUNK = [undefined, null, -8, NaN, Infinity, 2 ** 60, '0', 1n, {}, [], Symbol(), view] as never[];
 
 const refusal = (code: string) => expect.objectContaining({ code });
 const invalid = refusal('INVALID_ARGUMENT');
@@ -69,6 +70,8 @@ describe.each([
         [new Uint8Array(16), 4],
         [new Uint8Array(32), 2],
         [detached, 0],
+        [new ArrayBuffer(15), 0],
+        [detached.buffer, 0],
       ]) {
         expect(() => session.run(0, ...operands.toSpliced(index, 2, ...wrong))).toThrow(invalid);
       }

@@ -24,7 +24,7 @@ export interface Session {
    * Takes bytes and a byte offset for each operand up to the job's last, but at least USUAL_OPERANDS, and then the
    * scalars. With a queue, it only submits.
    */
-  readonly run: (slot: number, ...values: (Uint8Array | number | undefined)[]) => void;
+  readonly run: (slot: number, ...values: (Uint8Array | ArrayBuffer | number | undefined)[]) => void;
   readonly close: () => void;
 
   /** Frees the bytes' whole ArrayBuffer at once, and leaves it detached. No queued run may be using it. */

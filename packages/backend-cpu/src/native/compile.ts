@@ -6,7 +6,7 @@ import { encodeJob } from './encode.js';
 import type { HostAllocator, HostMemory } from './memory.js';
 import type { NativeQueue } from './queue.js';
 
-const ABSENT = { buffer: { bytes: undefined }, offset: 0 };
+const ABSENT = { buffer: { operand: undefined }, offset: 0 };
 
 function submit(
   run: Session['run'],
@@ -16,15 +16,15 @@ function submit(
   scalars: readonly number[],
 ): void {
   if (widths.length > USUAL_OPERANDS || scalars.length > USUAL_SCALARS) {
-    const values = widths.flatMap((width, i) => [operands[i]?.buffer.bytes, (operands[i]?.offset ?? 0) * width]);
+    const values = widths.flatMap((width, i) => [operands[i]?.buffer.operand, (operands[i]?.offset ?? 0) * width]);
     return run(slot, ...values, ...scalars);
   }
   // Spreading a list would add half to the time of a small product.
   const { 0: a = ABSENT, 1: b = ABSENT, 2: c = ABSENT, 3: d = ABSENT, 4: e = ABSENT, 5: f = ABSENT } = operands;
   // prettier-ignore
-  run(slot, a.buffer.bytes, a.offset * widths[0], b.buffer.bytes, b.offset * widths[1],
-    c.buffer.bytes, c.offset * widths[2], d.buffer.bytes, d.offset * widths[3],
-    e.buffer.bytes, e.offset * widths[4], f.buffer.bytes, f.offset * widths[5], scalars[0], scalars[1]);
+  run(slot, a.buffer.operand, a.offset * widths[0], b.buffer.operand, b.offset * widths[1],
+    c.buffer.operand, c.offset * widths[2], d.buffer.operand, d.offset * widths[3],
+    e.buffer.operand, e.offset * widths[4], f.buffer.operand, f.offset * widths[5], scalars[0], scalars[1]);
 }
 
 export function createCompiler(

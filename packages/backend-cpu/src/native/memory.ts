@@ -19,6 +19,8 @@ const MIN_ALIGNED_BYTES = 1024;
 
 export interface HostMemory {
   bytes: Uint8Array;
+  /** What a run hands the addon: `bytes`, or an ArrayBuffer that they fill, which Node-API reads in half the time. */
+  operand: Uint8Array | ArrayBuffer;
   /** How much of `bytes` the tensor has. */
   byteLength: number;
   /** The fence of the last queued run that uses it. */
@@ -110,11 +112,14 @@ export class HostAllocator {
 
   #fresh(byteLength: number, allocate: (length: number) => Uint8Array): HostMemory {
     const size = BufferPool.sizeClass(byteLength);
-    if (size < MIN_ALIGNED_BYTES) return { bytes: new Uint8Array(new ArrayBuffer(size)), byteLength, lastUse: 0 };
+    if (size < MIN_ALIGNED_BYTES) {
+      const operand = new ArrayBuffer(size);
+      return { bytes: new Uint8Array(operand), operand, byteLength, lastUse: 0 };
+    }
     const length = size > POOL_BYTES ? byteLength : size; // Rounding up serves only the pool.
     const whole = allocate(length + CACHE_LINE_BYTES);
     const bytes = new Uint8Array(whole.buffer, this.#addon.prepareMemory(whole), length);
-    const memory = { bytes, byteLength, lastUse: 0 };
+    const memory = { bytes, operand: bytes, byteLength, lastUse: 0 };
     this.#allocated.add(memory);
     return memory;
   }
@@ -147,7 +152,7 @@ export function borrow(array: unknown, dtype: DType, isQueued: boolean): HostMem
       `the array starts at byte ${bytes.byteOffset}, but ${dtype} needs a multiple of ${alignment}; fromBytes() takes any`,
     );
   }
-  return { bytes, byteLength: bytes.length, lastUse: 0, isBorrowed: true };
+  return { bytes, operand: bytes, byteLength: bytes.length, lastUse: 0, isBorrowed: true };
 }
 
 /** The memory's bytes, unless the application has taken them away. */

@@ -50,7 +50,12 @@ export function openNativeEngine(options: CpuOptions, addon = loadAddon()): Engi
   };
   const allocator = new HostAllocator(addon, session, queue);
   const compile = createCompiler(session, queue, allocator);
-  const temporary = (bytes: Uint8Array): HostMemory => ({ bytes, byteLength: bytes.length, lastUse: 0 });
+  const temporary = (bytes: Uint8Array): HostMemory => ({
+    bytes,
+    operand: bytes,
+    byteLength: bytes.length,
+    lastUse: 0,
+  });
 
   function queueCopy(from: HostMemory, fromOffset: number, to: HostMemory, toOffset: number, byteLength: number): void {
     compile(planByteCopy(byteLength, machine)).run(

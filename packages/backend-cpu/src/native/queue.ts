@@ -79,7 +79,7 @@ export class NativeQueue {
   /** Whoever has an ArrayBuffer can transfer it, and so free it under a queued run. So it moves to one that only we have. */
   endAccess(): void {
     if (--this.#throttle.accessDepth > 0) return;
-    for (const memory of this.#exposed) memory.bytes = takeBack(memory.bytes);
+    for (const memory of this.#exposed) memory.operand = memory.bytes = takeBack(memory.bytes);
     this.#exposed.clear();
   }
 

@@ -10,7 +10,7 @@ import { loadAddon, type Addon, type Session } from '../../dist/native/addon.js'
 import { openNativeEngine } from '../../dist/native/open.js';
 import { DERIVED } from '../../dist/plan/product.js';
 
-export type Operands = (Uint8Array | number | undefined)[];
+export type Operands = (Uint8Array | ArrayBuffer | number | undefined)[];
 
 export interface Call {
   readonly words: Float64Array;

@@ -85,7 +85,8 @@ export class PipeAddon implements Addon {
     const blocks: Uint8Array[] = [];
     const places = this.#needs.get(slot)!.map((need, index) => {
       if (need === 0) return -1;
-      const [whole, offset] = operands.slice(2 * index) as [Uint8Array | number | undefined, number];
+      const [given, offset] = operands.slice(2 * index) as [Uint8Array | ArrayBuffer | number | undefined, number];
+      const whole = given instanceof ArrayBuffer ? new Uint8Array(given) : given;
       const bytes = typeof whole === 'object' ? whole.subarray(offset, offset + need) : undefined;
       if (bytes?.length !== need) throw refusal('INVALID_ARGUMENT', "an operand's memory is too short");
       const shared = blocks.findIndex(
