@@ -10,7 +10,7 @@ import { loadAddon, type Addon, type Session } from '../../dist/native/addon.js'
 import { openNativeEngine } from '../../dist/native/open.js';
 import { DERIVED } from '../../dist/plan/product.js';
 
-export type Operands = (Uint8Array | ArrayBuffer | number | undefined)[];
+export type Operands = (Uint8Array | number | undefined)[];
 
 export interface Call {
   readonly words: Float64Array;
@@ -49,7 +49,8 @@ export function watchedDevice(options: CpuOptions, onRun: (call: Call) => void, 
     },
     run(slot, ...operands) {
       session.run(slot, ...operands);
-      onRun({ words: jobs.get(slot)!, operands });
+      const viewed = operands.map((operand) => (operand instanceof ArrayBuffer ? new Uint8Array(operand) : operand));
+      onRun({ words: jobs.get(slot)!, operands: viewed });
     },
   });
   return deviceWith(options, overrides, addon);
