@@ -64,6 +64,7 @@ test('two wrappings of one shared buffer keep the order of their calls', async (
   const product = matmul(wrap(), wrap());
   wrap().write([5, 6, 7, 8]);
   gate.release();
+  await device.synchronize(); // A read of unfinished work would be queued, behind the gate.
   expect([await copied, await valuesOf(product), await valuesOf(wrap())]).toEqual([
     [1, 2, 3, 4],
     [7, 10, 15, 22],
