@@ -17,21 +17,29 @@ constexpr Index kMaxMc = 32;
 // One of the two products, whose b is the transposed keys or the values.
 class Product {
  public:
-  Product(Decoder& decoder, Field product, const Matrix& b, Index maxDepth, Index maxColumns)
-      : kernel(decoder.microkernel(product["kernel"])),
-        rhs_(Rhs::decode(decoder, product, b, kernel, maxDepth, maxColumns)) {
+  Product(Decoder& decoder, Field product, Index blockKeys, bool isScoring)
+      : kernel(decoder.microkernel(product["kernel"])), cache(decoder.matrix(product["b"])), isScoring_(isScoring) {
     require(product["kind"].is("packed") || product["kind"].is("unpacked"), "attention does not read b in this form");
     require(kernel.lhs == kernel.sum && !kernel.packLhs && kernel.kr == 1, "the kernel does not read plain rows");
+    rhs_ = Rhs::decode(decoder, product, cache, kernel, isScoring ? cache.rows.size : blockKeys,
+                       isScoring ? blockKeys : cache.columns.size);
+    if (isScoring) std::swap(cache.rows, cache.columns);
+    lines = cache.hasRowsOf(cache.dtype) ? ceilDiv(cache.columns.size * cache.width, kCacheLineBytes) : 0;
   }
 
-  Call present(const Arguments& arguments, const Block& block, std::byte* scratch) const {
-    Call call{};
-    if (!block.rows.empty() && !block.columns.empty()) rhs_->present(arguments, block, scratch, call);
-    call.ahead.address = addressOf(scratch);  // in the cache, so it costs nothing
-    return call;
+  void present(const Arguments& arguments, Index batch, Range keys, std::byte* scratch, Call& call) const {
+    const Block block{batch, keys, {0, cache.columns.size}};
+    if (!keys.empty() && !block.columns.empty())
+      rhs_->present(arguments, isScoring_ ? block.transposed() : block, scratch, call);
   }
 
-  void multiply(Call call, Plane a, Plane c, Index rows, Index columns, Index depth, Update update) const {
+  // One cache line of each key from `key` on, for a kernel that takes a step for each key.
+  Ahead ahead(const Arguments& arguments, Index batch, Index key, Index line) const {
+    const Plane first = cache.plane(arguments, batch, key, 0);
+    return {addressOf(first.data, line * kCacheLineBytes), first.rowStride * cache.width, 0, 0};
+  }
+
+  void multiply(Call& call, Plane a, Plane c, Index rows, Index columns, Index depth, Update update) const {
     const Index width = widthOf(kernel.sum);
     call.columns = columns;
     call.depth = depth;
@@ -44,15 +52,56 @@ class Product {
   }
 
   const Microkernel& kernel;
+  Matrix cache;  // a row for each key
+  Index lines;   // of one such row, or 0 if it is not contiguous
 
  private:
+  bool isScoring_;
   std::unique_ptr<Rhs> rhs_;
 };
 
 class AttentionJob : public Job {
  public:
   AttentionJob(Decoder& decoder, Field job)
-      : AttentionJob(decoder, job, decoder.matrix(job["scores"]["b"]), decoder.matrix(job["sums"]["b"])) {}
+      : grid_(job["grid"]),
+        partKeys_(job["partKeys"].integer(0)),
+        spanKeys_(job["spanKeys"].integer(1)),
+        blockKeys_(job["blockKeys"].blockSize()),
+        mc_(job["mc"].integer(1, kMaxMc)),
+        group_(job["group"].integer(1)),
+        firstVisible_(job["firstVisible"].integer()),
+        scale_(decoder.scalar(job["scale"])),
+        scoring_(decoder, job["scores"], blockKeys_, true),
+        summing_(decoder, job["sums"], blockKeys_, false),
+        keys_(scoring_.cache.rows.size),
+        keyWidth_(scoring_.cache.columns.size),
+        valueWidth_(summing_.cache.columns.size),
+        sum_(scoring_.kernel.sum),
+        width_(widthOf(sum_)),
+        softmax_(decoder.kernels.softmax[sum_ == DType::float64]),
+        q_(decoder.matrix(job["q"]).expect(grid_.batch, grid_.rows, keyWidth_), sum_, decoder.kernels),
+        out_(decoder.matrix(job["out"]).expect(grid_.batch, grid_.rows, valueWidth_), sum_, decoder.kernels) {
+    require(sum_ <= DType::float32 && summing_.kernel.sum == sum_, "attention sums in float32 or float64");
+    require(grid_.blockColumns == 1 && checkedProduct(grid_.columns, partKeys_) >= keys_, "the parts miss some keys");
+    scoring_.cache.expect(grid_.batch, keys_, keyWidth_);
+    summing_.cache.expect(grid_.batch, keys_, valueWidth_);
+    if (const std::optional<Field> field = job.find("mask")) {
+      const Matrix mask = decoder.matrix(*field).expect(grid_.batch, grid_.rows, keys_);
+      const DType as = mask.dtype == DType::boolean ? mask.dtype : sum_;
+      mask_.emplace(mask, as, decoder.kernels);
+      masking_ = as == sum_ ? softmax_.floatMask : softmax_.boolMask;
+      if (!mask_->isInPlace()) maskRows_ = decoder.scratch.reserve(mc_, blockKeys_, widthOf(as));
+    }
+    const Index stateColumns = kSoftmaxHeaderBytes / width_ + valueWidth_;
+    queries_ = decoder.scratch.reserve(grid_.blockRows, keyWidth_, width_);
+    scores_ =
+        decoder.scratch.reserve(mc_, roundUp(blockKeys_, kMaxVectorBytes / width_) + kMaxVectorBytes / width_, width_);
+    states_ = decoder.scratch.reserve(isSplit() ? 0 : grid_.blockRows, stateColumns, width_);
+    if (partKeys_ > spanKeys_) spanStates_ = decoder.scratch.reserve(grid_.blockRows, stateColumns, width_);
+    if (!isSplit()) return;
+    const Index states = checkedProduct(checkedProduct(grid_.batch, grid_.columns), grid_.rows);
+    sharedBytes_ = checkedProduct(states, states_.pitch * width_);
+  }
 
   Index sharedBytes() const override { return sharedBytes_; }
 
@@ -77,47 +126,6 @@ class AttentionJob : public Job {
   }
 
  private:
-  AttentionJob(Decoder& decoder, Field job, const Matrix& keys, const Matrix& values)
-      : grid_(job["grid"]),
-        keys_(keys.columns.size),
-        keyWidth_(keys.rows.size),
-        valueWidth_(values.columns.size),
-        partKeys_(job["partKeys"].integer(0)),
-        spanKeys_(job["spanKeys"].integer(1)),
-        blockKeys_(job["blockKeys"].blockSize()),
-        mc_(job["mc"].integer(1, kMaxMc)),
-        group_(job["group"].integer(1)),
-        firstVisible_(job["firstVisible"].integer()),
-        scale_(decoder.scalar(job["scale"])),
-        scoring_(decoder, job["scores"], keys, keyWidth_, blockKeys_),
-        summing_(decoder, job["sums"], values, blockKeys_, valueWidth_),
-        sum_(scoring_.kernel.sum),
-        width_(widthOf(sum_)),
-        softmax_(decoder.kernels.softmax[sum_ == DType::float64]),
-        q_(decoder.matrix(job["q"]).expect(grid_.batch, grid_.rows, keyWidth_), sum_, decoder.kernels),
-        out_(decoder.matrix(job["out"]).expect(grid_.batch, grid_.rows, valueWidth_), sum_, decoder.kernels) {
-    require(sum_ <= DType::float32 && summing_.kernel.sum == sum_, "attention sums in float32 or float64");
-    require(grid_.blockColumns == 1 && checkedProduct(grid_.columns, partKeys_) >= keys_, "the parts miss some keys");
-    keys.expect(grid_.batch, keyWidth_, keys_);
-    values.expect(grid_.batch, keys_, valueWidth_);
-    if (const std::optional<Field> field = job.find("mask")) {
-      const Matrix mask = decoder.matrix(*field).expect(grid_.batch, grid_.rows, keys_);
-      const DType as = mask.dtype == DType::boolean ? mask.dtype : sum_;
-      mask_.emplace(mask, as, decoder.kernels);
-      masking_ = as == sum_ ? softmax_.floatMask : softmax_.boolMask;
-      if (!mask_->isInPlace()) maskRows_ = decoder.scratch.reserve(mc_, blockKeys_, widthOf(as));
-    }
-    const Index stateColumns = kSoftmaxHeaderBytes / width_ + valueWidth_;
-    queries_ = decoder.scratch.reserve(grid_.blockRows, keyWidth_, width_);
-    scores_ =
-        decoder.scratch.reserve(mc_, roundUp(blockKeys_, kMaxVectorBytes / width_) + kMaxVectorBytes / width_, width_);
-    states_ = decoder.scratch.reserve(isSplit() ? 0 : grid_.blockRows, stateColumns, width_);
-    if (partKeys_ > spanKeys_) spanStates_ = decoder.scratch.reserve(grid_.blockRows, stateColumns, width_);
-    if (!isSplit()) return;
-    const Index states = checkedProduct(checkedProduct(grid_.batch, grid_.columns), grid_.rows);
-    sharedBytes_ = checkedProduct(states, states_.pitch * width_);
-  }
-
   bool isSplit() const { return grid_.columns > 1; }
 
   Plane statesOf(const Workers& workers, Index batch, Index part, Index row) const {
@@ -146,34 +154,57 @@ class AttentionJob : public Job {
 
   // The first block sets the states, so it runs even where it has no keys.
   void sweep(const Arguments& arguments, const Block& span, Plane states, std::byte* scratch) const {
-    const Plane scores = scores_.in(scratch);
-    Index visible[kMaxMc];
     for (Index key = span.columns.begin; key == span.columns.begin || key < span.columns.end; key += blockKeys_) {
-      const Range keys = span.columns.chunk(key, blockKeys_);
-      const bool isFirst = key == span.columns.begin;
-      std::optional<Call> keysCall, valuesCall;
-      for (Index i = 0; i < span.rows.size(); i += mc_) {
-        const Range rows = span.rows.chunk(span.rows.begin + i, mc_);
-        Range seen = visibleTo(rows.end - 1, keys);
-        Plane mask{};
-        if (mask_ && !seen.empty()) {
-          mask = mask_->view(arguments, {span.batch, rows, seen}, maskRows_.in(scratch));
-          seen.end = key + masking_.reach(mask, rows.size(), seen.size());
-        }
-        if (seen.empty() && !isFirst) continue;
-
-        if (!keysCall) keysCall = scoring_.present(arguments, {span.batch, {0, keyWidth_}, keys}, scratch);
-        scoring_.multiply(*keysCall, queries_.in(scratch).at(i, 0, width_), scores, rows.size(), seen.size(), keyWidth_,
-                          Update::overwrite);
-        if (mask.data) masking_.apply(scores, mask, rows.size(), seen.size());
-        countVisible(rows, seen, visible);
-        const Plane own = states.at(i, 0, width_);
-        softmax_.advance({scores, own, rows.size(), seen.size(), valueWidth_, visible, isFirst});
-        if (!valuesCall) valuesCall = summing_.present(arguments, {span.batch, keys, {0, valueWidth_}}, scratch);
-        summing_.multiply(*valuesCall, scores, sumsOf(own), rows.size(), valueWidth_, seen.size(),
-                          isFirst ? Update::overwrite : Update::add);
-      }
+      const Block block{span.batch, span.rows, span.columns.chunk(key, blockKeys_)};
+      step(arguments, block, key == span.columns.begin, states, scratch);
     }
+  }
+
+  void step(const Arguments& arguments, const Block& block, bool isFirst, Plane states, std::byte* scratch) const {
+    const Plane scores = scores_.in(scratch);
+    const Range keys = block.columns;
+    Call scoring{}, summing{};
+    Index visible[kMaxMc];
+    for (Index i = 0, turn = 0; i < block.rows.size(); i += mc_) {
+      const Range rows = block.rows.chunk(block.rows.begin + i, mc_);
+      Range seen = visibleTo(rows.end - 1, keys);
+      Plane mask{};
+      if (mask_ && !seen.empty()) {
+        mask = mask_->view(arguments, {block.batch, rows, seen}, maskRows_.in(scratch));
+        seen.end = keys.begin + masking_.reach(mask, rows.size(), seen.size());
+      }
+      if (seen.empty() && !isFirst) continue;
+
+      if (turn == 0) {
+        scoring_.present(arguments, block.batch, keys, scratch, scoring);
+        summing_.present(arguments, block.batch, keys, scratch, summing);
+      }
+      prefetch(arguments, block, turn++, scoring, summing);
+      const Plane queries = queries_.in(scratch).at(i, 0, width_), own = states.at(i, 0, width_);
+      scoring_.multiply(scoring, queries, scores, rows.size(), seen.size(), keyWidth_, Update::overwrite);
+      if (mask.data) masking_.apply(scores, mask, rows.size(), seen.size());
+      countVisible(rows, seen, visible);
+      softmax_.advance({scores, own, rows.size(), seen.size(), valueWidth_, visible, isFirst});
+      summing_.multiply(summing, scores, sumsOf(own), rows.size(), valueWidth_, seen.size(),
+                        isFirst ? Update::overwrite : Update::add);
+    }
+  }
+
+  // A dot kernel draws in the values of the keys that it scores. Each turn of the second product draws in one more
+  // cache line of each key of the next block, and then of each value.
+  void prefetch(const Arguments& arguments, const Block& block, Index turn, Call& scoring, Call& summing) const {
+    scoring.ahead = summing.ahead = {addressOf(&scoring), 0, 0, 0};  // in the cache, so it costs nothing
+    if (block.columns.empty()) return;
+    if (scoring_.kernel.form == Form::dot && summing_.lines > 0) {
+      const Ahead values = summing_.ahead(arguments, block.batch, block.columns.begin, 0);
+      scoring.ahead = {values.address, kCacheLineBytes, values.step, 0};
+    }
+    if (turn >= scoring_.lines + summing_.lines) return;
+    const bool isLast = block.columns.end >= visibleTo(block.rows.end - 1, {0, keys_}).end;
+    const Index batch = isLast && block.rows.begin == 0 ? std::min(block.batch + 1, grid_.batch - 1) : block.batch;
+    const Index key = isLast ? 0 : block.columns.end;
+    summing.ahead = turn < scoring_.lines ? scoring_.ahead(arguments, batch, key, turn)
+                                          : summing_.ahead(arguments, batch, key, turn - scoring_.lines);
   }
 
   void countVisible(Range rows, Range keys, Index* counts) const {
@@ -190,11 +221,11 @@ class AttentionJob : public Job {
   }
 
   Grid grid_;
-  Index keys_, keyWidth_, valueWidth_;
   Index partKeys_, spanKeys_, blockKeys_, mc_;
   Index group_, firstVisible_;
   Scalar scale_;
   Product scoring_, summing_;
+  Index keys_, keyWidth_, valueWidth_;
   DType sum_;
   Index width_;
   const SoftmaxKernel& softmax_;

@@ -2,7 +2,7 @@
 // from where it lies, with no packing. See Call.
 #pragma once
 
-#include "arithmetic.h"
+#include "short_dot.h"
 
 namespace warpweft {
 namespace {
@@ -12,6 +12,10 @@ struct DotKernel {
   using Lane = typename Arithmetic::Lane;
   using S = Simd<Lane>;
   using Vec = typename S::Vec;
+
+  // The types that attention's keys have.
+  static constexpr bool kHasShortPath = std::is_same_v<Lane, float> && sizeof(Rhs) > 1;
+  static constexpr Index kShortDepth = 256;
 
   template <int kRows, int kColumns>
   struct Tile {
@@ -79,6 +83,9 @@ struct DotKernel {
 
   template <int kRows, int kColumns>
   static void multiply(const Call& call) {
+    if constexpr (kHasShortPath) {
+      if (call.depth <= kShortDepth) return ShortDot<Arithmetic, Rhs, kRows>::multiply(call);
+    }
     // Each column of a tile follows the same one of the tile before. A dense b is so read as a few unbroken streams,
     // which the processor prefetches better than many short ones.
     const Index tiles = call.columns / kColumns;

@@ -68,6 +68,10 @@ struct Simd<float> {
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
   }
+  static WW_INLINE Vec sumPairs(Vec a, Vec b) {
+    const Vec sums = add(_mm256_shuffle_ps(a, b, 0b10'00'10'00), _mm256_shuffle_ps(a, b, 0b11'01'11'01));
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(sums), 0b11'01'10'00));
+  }
   template <int kDistance>
   static WW_INLINE Vec exchange(Vec a) {
     return kDistance == 4 ? _mm256_permute2f128_ps(a, a, 1)

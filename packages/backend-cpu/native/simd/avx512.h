@@ -47,6 +47,11 @@ struct Simd<float> {
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
   }
+  static WW_INLINE Vec sumPairs(Vec a, Vec b) {
+    const __m512i evens = _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
+    const __m512i odds = _mm512_add_epi32(evens, _mm512_set1_epi32(1));
+    return add(_mm512_permutex2var_ps(a, evens, b), _mm512_permutex2var_ps(a, odds, b));
+  }
   template <int kDistance>
   static WW_INLINE Vec exchange(Vec a) {
     return _mm512_permutexvar_ps(

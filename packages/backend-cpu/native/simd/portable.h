@@ -53,6 +53,11 @@ struct Simd {
     using Bits = std::conditional_t<sizeof(Lane) == 4, std::uint32_t, std::uint64_t>;
     return make([&](int i) { return bitCast<Lane>(bitCast<Bits>(a.lane[i]) << (sizeof(Lane) == 4 ? 23 : 52)); });
   }
+  static WW_INLINE Vec sumPairs(Vec a, Vec b) {
+    const Vec both[] = {a, b};
+    const auto laneAt = [&](int i) { return both[i / kLanes].lane[i % kLanes]; };
+    return make([&](int i) { return laneAt(2 * i) + laneAt(2 * i + 1); });
+  }
   template <int kDistance>
   static WW_INLINE Vec exchange(Vec a) {
     return make([&](int i) { return a.lane[i ^ kDistance]; });

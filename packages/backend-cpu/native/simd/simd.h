@@ -7,6 +7,7 @@
 //   floats also          sub, mul, and timesI, which multiplies (re, im) pairs by i
 //                        max(a, b), which is NaN where b is; intoExponent, which shifts a lane's bits past its mantissa
 //                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
+//   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
 //   uint32 also          max
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
 //
