@@ -45,24 +45,33 @@ export interface AttentionDescriptor extends Descriptor {
   readonly out: HeadsOperand;
 }
 
-function operandOf({ dtype, shape, strides }: Layout, target: Shape): HeadsOperand | undefined {
-  const all = broadcastStrides(shape, strides, target);
-  if (!all) return undefined;
-  const at = all.length - 3;
+/** The stride of an axis, counted from the end, which is 0 where the operand broadcasts to that extent. */
+function strideAt({ shape, strides }: Layout, fromEnd: number, extent: number): number {
+  const axis = shape.length - fromEnd;
+  return axis >= 0 && shape[axis] === extent ? strides[axis] : 0;
+}
+
+function operandOf(layout: Layout, batch: Shape, heads: number, rows: number, columns: number): HeadsOperand {
   return {
-    dtype,
-    batchStrides: all.slice(0, at),
-    headStride: all[at],
-    rowStride: all[at + 1],
-    columnStride: all[at + 2],
+    dtype: layout.dtype,
+    batchStrides: batch.map((extent, axis) => strideAt(layout, 3 + batch.length - axis, extent)),
+    headStride: strideAt(layout, 3, heads),
+    rowStride: strideAt(layout, 2, rows),
+    columnStride: strideAt(layout, 1, columns),
   };
 }
 
 /** The batch axes, and the last three. */
 function split(name: string, { shape }: Layout, axes: string): [Shape, number, number, number] {
   const at = shape.length - 3;
-  if (at >= 0) return [shape.slice(0, at), shape[at], shape[at + 1], shape[at + 2]];
-  throw shapeMismatch('attention', `${name} ${show(shape)} must be [..., ${axes}]; unsqueeze(0) adds an axis of heads`);
+  if (at < 0)
+    throw shapeMismatch(
+      'attention',
+      `${name} ${show(shape)} must be [..., ${axes}]; unsqueeze(0) adds an axis of heads`,
+    );
+  const batch = new Array<number>(at); // A frozen array's `slice` is slow.
+  for (let axis = 0; axis < at; axis++) batch[axis] = shape[axis];
+  return [batch, shape[at], shape[at + 1], shape[at + 2]];
 }
 
 export function describeAttention({ inputs, out: given, options }: Signature): Description {
@@ -87,8 +96,7 @@ export function describeAttention({ inputs, out: given, options }: Signature): D
 
   const out = resolveOutput('attention', given, dtype, [...batch, heads, queries, valueWidth]);
   const scores = [...batch, heads, queries, keys];
-  const maskOperand = mask && operandOf(mask, scores);
-  if (mask && !maskOperand)
+  if (mask && !broadcastStrides(mask.shape, mask.strides, scores))
     throw shapeMismatch('attention', `mask ${show(mask.shape)} does not broadcast to the scores ${show(scores)}`);
   const { scale = 1 / Math.sqrt(width || 1) } = options;
   if (typeof scale !== 'number' || !Number.isFinite(scale))
@@ -106,11 +114,11 @@ export function describeAttention({ inputs, out: given, options }: Signature): D
     valueWidth,
     scale,
     causal: checkFlag('attention', 'causal', options.causal),
-    q: operandOf(q, [...batch, heads, queries, width]) as HeadsOperand,
-    k: operandOf(k, [...batch, kvHeads, keys, width]) as HeadsOperand,
-    v: operandOf(v, [...batch, kvHeads, keys, valueWidth]) as HeadsOperand,
-    mask: maskOperand,
-    out: operandOf(out, out.shape) as HeadsOperand,
+    q: operandOf(q, batch, heads, queries, width),
+    k: operandOf(k, batch, kvHeads, keys, width),
+    v: operandOf(v, batch, kvHeads, keys, valueWidth),
+    mask: mask && operandOf(mask, batch, heads, queries, keys),
+    out: operandOf(out, batch, heads, queries, valueWidth),
   };
   return { descriptor, out, accumulator: accumulatorDType(dtype), portable: false, scalars: [scale] };
 }

@@ -64,7 +64,7 @@ Bytes toBytes(napi_env env, napi_value value) {
   return {static_cast<std::byte*>(data), static_cast<Index>(count)};
 }
 
-std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, const Needs::Operand& need) {
+std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, const Needs::Operand& need, Index length) {
   if (need.bytes == 0) return nullptr;
   void* data = nullptr;
   std::size_t count = 0;
@@ -72,7 +72,7 @@ std::byte* toOperand(napi_env env, napi_value memory, napi_value byteOffset, con
                           ? Bytes{static_cast<std::byte*>(data), static_cast<Index>(count)}
                           : toBytes(env, memory);
   const Index offset = toIndex(env, byteOffset, 0, kMaxIndex);
-  require(offset + need.bytes <= bytes.count,
+  require(offset + need.bytes + (length - 1) * need.growthBytes <= bytes.count,
           "an operand's memory is too short: its ArrayBuffer was detached or resized");
   require((reinterpret_cast<std::uintptr_t>(bytes.data + offset) & (need.alignment - 1)) == 0,
           "an operand is misaligned");
@@ -155,12 +155,14 @@ class Session {
       napi_get_cb_info(env_, info, &count, values - 1, nullptr, nullptr);
     }
     Arguments arguments;
-    for (int i = 0; i < compiled->needs.operandCount; ++i) {
-      arguments.operands[i] = toOperand(env_, values[2 * i], values[2 * i + 1], compiled->needs.operands[i]);
+    const Needs& needs = compiled->needs;
+    const napi_value* scalars = values + 2 * std::max(needs.operandCount, kUsualOperands);
+    for (int i = 0; i < needs.scalarCount; ++i) {
+      require(napi_get_value_double(env_, scalars[i], &arguments.scalars[i]) == napi_ok, "expected a scalar");
     }
-    values += 2 * std::max(compiled->needs.operandCount, kUsualOperands);
-    for (int i = 0; i < compiled->needs.scalarCount; ++i) {
-      require(napi_get_value_double(env_, values[i], &arguments.scalars[i]) == napi_ok, "expected a scalar");
+    const Index length = needs.lengthIn(arguments);
+    for (int i = 0; i < needs.operandCount; ++i) {
+      arguments.operands[i] = toOperand(env_, values[2 * i], values[2 * i + 1], needs.operands[i], length);
     }
     if (queue_) return queue_->submit(compiled, arguments);
     runner.run(*compiled, arguments);

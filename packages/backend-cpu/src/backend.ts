@@ -16,6 +16,16 @@ interface Built<Memory> {
   readonly tile: CpuPlan['tile'];
 }
 
+/** What planning chose for a problem, and what else it offers. */
+interface Choice<Memory> {
+  readonly descriptor: Descriptor;
+  readonly built: Built<Memory>;
+  readonly candidates: readonly string[];
+}
+
+/** A model has a few kinds of layer, each with one length at a time. */
+const MAX_SHARED_CHOICES = 16;
+
 export function createBackend<Memory extends object>(
   engine: Engine<Memory>,
   maxDerivedBytes?: number,
@@ -95,15 +105,18 @@ export function createBackend<Memory extends object>(
     return smaller(fastest, build(descriptor, candidate, true));
   }
 
-  function plan(descriptor: Descriptor): Kernel<Memory> {
+  function choose(operation: CpuOperation, descriptor: Descriptor): Choice<Memory> {
     const { sku, maxWorkspaceBytes } = descriptor.request;
-    const operation = operationOf(descriptor);
     const candidates = operation.candidates(descriptor, engine.machine);
     if (candidates.length === 0)
       throw new WarpweftError('UNSUPPORTED_DTYPE', `${descriptor.op}: this engine has no kernel for the dtype`);
     const named = candidates.find(({ name }) => name === sku);
     if (maxWorkspaceBytes === Infinity)
-      return kernelOf(operation, descriptor, fit(descriptor, named ?? candidates[0]), candidates);
+      return {
+        descriptor,
+        built: fit(descriptor, named ?? candidates[0]),
+        candidates: candidates.map(({ name }) => name),
+      };
 
     const kernels = candidates.flatMap((candidate) => {
       try {
@@ -118,12 +131,21 @@ export function createBackend<Memory extends object>(
     const allowed = kernels.filter(({ workspaceBytes }) => workspaceBytes <= maxWorkspaceBytes);
     // Where nothing meets the request, the device says so: it is given the kernel that comes closest.
     const chosen = kernels.find(({ candidate }) => candidate === named) ?? allowed.at(0) ?? kernels.reduce(smaller);
-    return kernelOf(
-      operation,
-      descriptor,
-      chosen,
-      allowed.map(({ candidate }) => candidate),
+    return { descriptor, built: chosen, candidates: allowed.map(({ candidate }) => candidate.name) };
+  }
+
+  /** The latest that other lengths may share, newest first. */
+  const shared: Choice<Memory>[] = [];
+
+  function plan(descriptor: Descriptor): Kernel<Memory> {
+    const operation = operationOf(descriptor);
+    const { length } = operation;
+    if (!length) return kernelOf(operation, descriptor, choose(operation, descriptor));
+    let choice = shared.find(
+      ({ descriptor: planned }) => asksTheSame(planned, descriptor) && length.sharesPlan(planned, descriptor),
     );
+    if (!choice && shared.unshift((choice = choose(operation, descriptor))) > MAX_SHARED_CHOICES) shared.pop();
+    return kernelOf(operation, descriptor, choice);
   }
 
   return {
@@ -141,6 +163,11 @@ export function createBackend<Memory extends object>(
   };
 }
 
+function asksTheSame({ op, request }: Descriptor, other: Descriptor): boolean {
+  const { sku, maxWorkspaceBytes } = other.request;
+  return op === other.op && request.sku === sku && request.maxWorkspaceBytes === maxWorkspaceBytes;
+}
+
 /** `inputs` may lack the optional ones at its end. */
 function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (T | undefined)[] {
   // A literal is the cheapest array to make, which shows in a small product.
@@ -154,9 +181,11 @@ function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (
 function kernelOf<Memory>(
   operation: CpuOperation,
   descriptor: Descriptor,
-  { candidate: { name, order, exactFma }, tile, workspaceBytes, compiled }: Built<Memory>,
-  offered: readonly Candidate[],
+  { built, candidates }: Choice<Memory>,
 ): Kernel<Memory> {
+  const { candidate, tile, workspaceBytes, compiled } = built;
+  const { name, order, exactFma } = candidate;
+  const length = operation.length?.of(descriptor);
   const [count, scalars] = [operation.inputs, operation.scalars?.(descriptor) ?? []];
   return {
     name,
@@ -164,12 +193,13 @@ function kernelOf<Memory>(
     exactFma,
     tile,
     workspaceBytes,
-    candidates: offered.map((candidate) => candidate.name),
+    candidates,
     takesScalars: true,
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);
-      compiled.run(operands, extra?.scalars ?? scalars);
+      const given = extra?.scalars ?? scalars;
+      compiled.run(operands, length === undefined ? given : [...given, length]);
     },
   };
 }

@@ -3,7 +3,8 @@ import { attention, planAttention } from '@warpweft/attention';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
-import { deviceWith } from './support/spy.js';
+import { loadAddon } from '../dist/native/addon.js';
+import { deviceWith, watchedDevice, type Call } from './support/spy.js';
 import { useDevice } from './support/suites.js';
 
 type Sizes = [heads: number, kvHeads: number, queries: number, keys: number, width: number];
@@ -76,6 +77,32 @@ describe.each([
     }
   });
 
+  const growing: Record<string, (cache: Tensor<'float32'>, keys: number) => Tensor<'float32'>> = {
+    'in place': (cache, keys) => cache.slice(1, 0, keys),
+    'by copying': (cache, keys) => cache.slice(1, 0, keys).copy(),
+    'by copying, token-major': (cache, keys) => cache.slice(1, 0, keys).transpose(0, 1).copy().transpose(0, 1),
+    'by copying, transposed': (cache, keys) => cache.slice(1, 0, keys).transpose(1, 2).copy().transpose(1, 2),
+  };
+  test.each([
+    [3, 3, 1],
+    [4, 2, 1],
+    [4, 2, 3],
+  ])('%i heads over %i, with %i queries, follow a cache that grows in any way', (heads, kvHeads, queries) => {
+    const { q, k, v } = operandsOf(device(), [heads, kvHeads, queries, 24, 8]);
+    for (let keys = 0; keys <= 24; keys++) {
+      // Each head's mask is its own, and shifts all its scores alike.
+      const shifts = Float32Array.from({ length: heads * keys }, (_, at) => Math.floor(at / keys));
+      for (const mask of [undefined, device().tensor(shifts, { shape: [heads, 1, keys] })]) {
+        for (const grow of Object.values(growing)) {
+          const operands = { q, k: grow(k, keys), v: grow(v, keys) };
+          expect(largestError(attention(q, operands.k, operands.v, { causal: true, mask }), operands)).toBeLessThan(
+            2e-6,
+          );
+        }
+      }
+    }
+  });
+
   test('a million equal weights do not drift', () => {
     const [q, k] = [1, 2 ** 20].map((rows) => device().zeros([1, rows, 1]));
     const [mean] = attention(q, k, uniform(device(), [1, 2 ** 20, 1], 1, 0.1, 0.1)).readSync();
@@ -111,14 +138,46 @@ describe.each([
   });
 });
 
-test('a new scale makes no new job', () => {
-  let loads = 0;
-  const device = deviceWith({}, (session) => ({ load: (slot, words) => (loads++, session.load(slot, words)) }));
+function countingDevice() {
+  const counts = { loads: 0 };
+  const device = deviceWith({}, (session) => ({ load: (slot, words) => (counts.loads++, session.load(slot, words)) }));
   onTestFinished(() => device.close());
+  return { device, counts };
+}
+
+test('a cache that grows makes a new job only when it doubles', () => {
+  const { device, counts } = countingDevice();
+  const [q, whole] = [device.zeros([2, 4, 1, 8]), device.zeros([2, 2, 131, 8])];
+  const cachesOf = (keys: number) => [whole.slice(2, 0, keys), device.zeros([2, 2, keys, 8])];
+  const before = counts.loads;
+  for (let keys = 33; keys <= 128; keys++) {
+    for (const cache of cachesOf(keys)) attention(q, cache, cache, { mask: device.zeros([2, 1, 1, keys]) });
+  }
+  expect(counts.loads - before).toBe(4);
+});
+
+test('the addon checks the count of keys against the job and the memory', () => {
+  const calls: Call[] = [];
+  const device = watchedDevice({ threads: 1, isa: 'portable' }, (call) => calls.push(call));
+  const session = loadAddon().open('portable', 1);
+  onTestFinished(() => (session.close(), device.close()));
+  const cache = device.zeros([2, 5, 16]);
+  attention(device.zeros([2, 1, 16]), cache, cache);
+  const { words, operands } = calls.at(-1)!;
+  session.load(0, words);
+  const exact = operands.with(2, new Uint8Array(2 * 5 * 64)).with(3, 0);
+  const run = (keys: number) => () => session.run(0, ...exact.with(-1, keys));
+  run(5)();
+  expect(run(6)).toThrow(/too short/);
+  for (const keys of [0, 9, NaN]) expect(run(keys)).toThrow(/out of range/);
+});
+
+test('a new scale makes no new job', () => {
+  const { device, counts } = countingDevice();
   const operands = operandsOf(device, [2, 1, 3, 40, 16]);
   const run = (scale: number) => attention(operands.q, operands.k, operands.v, { causal: true, scale });
   expect(largestError(run(0.7), operands)).toBeGreaterThan(0.1);
-  const before = loads;
+  const before = counts.loads;
   expect(largestError(run(1 / 4), operands)).toBeLessThan(2e-6);
-  expect(loads).toBe(before);
+  expect(counts.loads).toBe(before);
 });

@@ -24,11 +24,21 @@ struct Arguments {
 struct Needs {
   struct Operand {
     Index bytes = 0;
+    Index growthBytes = 0;  // more for each unit of the length after the first
     std::uintptr_t alignment = 1;
   };
 
   std::array<Operand, kMaxOperands> operands;
   int operandCount = 0, scalarCount = 0;  // up to the last that it names
+  // The scalar that is a length, such as that of a cache, if there is one.
+  int lengthArgument = -1;
+  Index maxLength = 1;
+
+  Index lengthIn(const Arguments& arguments) const {
+    const double length = lengthArgument < 0 ? 1 : arguments.scalars[lengthArgument];
+    require(length >= 1 && length <= static_cast<double>(maxLength), "the length is out of range");
+    return static_cast<Index>(length);
+  }
 };
 
 // One per window, and a spare that stays 0, for the axes that are in none.

@@ -51,9 +51,7 @@ struct Simd<float> {
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
   static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23)); }
-  static WW_INLINE Vec sumPairs(Vec a, Vec b) {
-    return vpaddq_f32(a, b);
-  }
+  static WW_INLINE Vec sumPairs(Vec a, Vec b) { return vpaddq_f32(a, b); }
   template <int kDistance>
   static WW_INLINE Vec exchange(Vec a) {
     return kDistance == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a);

@@ -1,12 +1,12 @@
-// Attention's kernels and blocks. A cache that grows is planned anew for every token, so nothing here searches.
+// Attention's kernels and blocks. The count of keys is an argument, and one plan serves all up to a power of two.
 import type { AttentionDescriptor, HeadsOperand } from '@warpweft/attention/internal';
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { roundUp } from '@warpweft/tensor/internal';
+import { roundUp, sameShape } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
-import type { AttentionJob, AttentionProduct } from '../jobs/attention.js';
+import type { AttentionJob, AttentionProduct, Cache } from '../jobs/attention.js';
 import type { Microkernel } from '../jobs/jobs.js';
-import { axesOf, axis, type Axis, type Matrix } from '../jobs/matrix.js';
+import { axesOf, axis, type Matrix } from '../jobs/matrix.js';
 import { ceilDiv, evenParts, gridOf, roundDown, threadsFor } from './grid.js';
 import { kernelName } from './microkernels.js';
 import { NOTHING_TO_DO, type Candidate, type CpuPlan } from './plan.js';
@@ -18,12 +18,14 @@ const MAX_STREAMED_ROWS = 16;
 const BEST_STREAMED_ROWS = 8;
 /** Of one row's scores in a block. */
 const BLOCK_BYTES = 1024;
+/** The rows whose scores are held at once: of a causal problem, and of one with short blocks. */
 const MC = 8;
+const MAX_MC = 32;
 /** So many blocks are added in turn. */
 const BLOCKS_PER_SPAN = 64;
 /** A task packs the keys and values for itself, which fewer rows do not repay. */
 const MIN_TASK_ROWS = 64;
-const MIN_PART_KEYS = 128;
+const MIN_PART_KEYS = 256;
 const TASKS_PER_THREAD = 8;
 /** In multiply-adds: a score's softmax, and for each element of a key and its value, bringing it in. */
 const SOFTMAX_COST = 16;
@@ -52,10 +54,56 @@ function partsFor(tasks: number, keys: number, threads: number): number {
   return Math.min(threads / greatestCommonDivisor(threads, tasks), roundDown(keys / MIN_PART_KEYS, 1));
 }
 
+function capacityFor(keys: number): number {
+  let capacity = Math.min(keys, 1);
+  while (capacity < keys) capacity *= 2;
+  return capacity;
+}
+
+/** What a stride over heads or batches would gain with each further key: nothing, unless it seems to hold them all. */
+function growthOf(stride: number, keyStride: number, keys: number): number {
+  return keyStride > 0 && stride >= keys * keyStride && stride % keys === 0 ? stride / keys : 0;
+}
+
+/** The operands as matrices, one for each key head. */
+function operandsOf(problem: AttentionDescriptor, maxKeys: number) {
+  const { batch, kvHeads, queries, keys, width, valueWidth, q, k, v, mask, out } = problem;
+  const [group, sizes] = [problem.heads / kvHeads, [...batch, kvHeads]];
+  const byQuery = (operand: number, of: HeadsOperand, columns: number): Matrix => ({
+    operand,
+    dtype: of.dtype,
+    batch: axesOf(sizes, [...of.batchStrides, group * of.headStride]),
+    rows: [axis(queries, of.rowStride), axis(group, of.headStride)],
+    columns: [axis(columns, of.columnStride)],
+  });
+  const byKey = (operand: number, of: HeadsOperand, columns: number): Matrix => ({
+    operand,
+    dtype: of.dtype,
+    batch: axesOf(sizes, [...of.batchStrides, of.headStride]),
+    rows: [axis(maxKeys, of.rowStride)],
+    columns: [axis(columns, of.columnStride)],
+  });
+  const cacheOf = (matrix: Matrix, keyStride: number): Cache => {
+    const steps = matrix.batch.map(({ stride }) => growthOf(stride, keyStride, keys));
+    const rest = matrix.batch.map(({ stride }, at) => stride - keys * steps[at]);
+    return {
+      matrix: { ...matrix, batch: axesOf(sizes, rest) },
+      growth: { ...matrix, batch: axesOf(sizes, steps), rows: [], columns: [] },
+    };
+  };
+  return {
+    q: byQuery(0, q, width),
+    k: cacheOf(byKey(1, k, width), k.rowStride),
+    v: cacheOf(byKey(2, v, valueWidth), v.rowStride),
+    mask: mask && cacheOf(byQuery(3, mask, maxKeys), mask.columnStride),
+    out: byQuery(4, out, valueWidth),
+  };
+}
+
 function planAttention(problem: AttentionDescriptor, machine: Machine, method: Method, isCompact: boolean): CpuPlan {
-  const { batch, kvHeads, queries, keys, width, valueWidth, causal, q, k, v, mask, out } = problem;
+  const { batch, kvHeads, queries, width, valueWidth, causal } = problem;
   const { kind, scoring, summing } = method;
-  const group = problem.heads / kvHeads;
+  const [group, keys] = [problem.heads / kvHeads, capacityFor(problem.keys)];
   const [heads, rows] = [batch.reduce((count, size) => count * size, kvHeads), queries * group];
   const [sumBytes, widths] = [byteWidth(scoring.sum), width + valueWidth];
   const terms = heads * (keys + 1) * (rows * (widths + SOFTMAX_COST) + widths * MOVING_COST);
@@ -63,46 +111,65 @@ function planAttention(problem: AttentionDescriptor, machine: Machine, method: M
 
   // A task's queries and sums take a quarter of the second-level cache, and a block's keys and values at most as much.
   const cachedRows = machine.level2Bytes / 4 / (widths * sumBytes);
+  const longest = isCompact ? 1 : Math.min(BLOCK_BYTES / sumBytes, cachedRows);
+  const blockKeys = Math.min(roundDown(longest, Math.max(scoring.nr, summing.nr)), keys || 1);
+  const heldRows = causal || isCompact ? MC : Math.min((MC * BLOCK_BYTES) / (blockKeys * sumBytes), MAX_MC);
+  const mc = Math.min(kind === 'packed' ? roundDown(heldRows, summing.mr) : MAX_STREAMED_ROWS, rows);
   const sharedRows = threads === 1 ? rows : Math.max((heads * rows) / (threads * TASKS_PER_THREAD), MIN_TASK_ROWS);
-  const mc = Math.min(kind === 'packed' ? roundDown(MC, summing.mr) : MAX_STREAMED_ROWS, rows);
   const blockRows = isCompact ? mc : evenParts(rows, Math.min(cachedRows, sharedRows), mc);
   const parts = isCompact ? 1 : partsFor(heads * ceilDiv(rows, blockRows), keys, threads);
-  const partKeys = ceilDiv(keys, parts);
-  const keyStep = kind === 'packed' ? scoring.nr : Math.max(scoring.nr, summing.nr);
-  const blockKeys = evenParts(partKeys, isCompact ? 1 : Math.min(BLOCK_BYTES / sumBytes, cachedRows), keyStep);
 
-  const matrixOf = (operand: number, of: HeadsOperand, heads: number, rows: Axis[], columns: Axis): Matrix => {
-    const all = axesOf(batch, of.batchStrides);
-    all.push(axis(kvHeads, heads * of.headStride));
-    return { operand, dtype: of.dtype, batch: all, rows, columns: [columns] };
-  };
-  const byQuery = (operand: number, of: HeadsOperand, columns: number): Matrix =>
-    matrixOf(
-      operand,
-      of,
-      group,
-      [axis(queries, of.rowStride), axis(group, of.headStride)],
-      axis(columns, of.columnStride),
-    );
+  const { q, k, v, mask, out } = operandsOf(problem, keys);
   const job: AttentionJob = {
     kind: 'attention',
     threads,
     grid: gridOf({ batch: heads, rows, columns: parts }, blockRows, 1, threads),
-    partKeys,
     spanKeys: roundUp(BLOCKS_PER_SPAN * (BLOCK_BYTES / sumBytes), blockKeys),
     blockKeys,
     mc,
     group,
-    firstVisible: causal ? keys - queries + 1 : keys,
+    causal,
     scale: { argument: 0 },
-    q: byQuery(0, q, width),
-    scores: { kernel: scoring, kind, b: matrixOf(1, k, 1, [axis(width, k.columnStride)], axis(keys, k.rowStride)) },
-    sums: { kernel: summing, kind, b: matrixOf(2, v, 1, [axis(keys, v.rowStride)], axis(valueWidth, v.columnStride)) },
-    mask: mask && byQuery(3, mask, keys),
-    out: byQuery(4, out, valueWidth),
+    keys: keys && { argument: 1 },
+    q,
+    scores: { kernel: scoring, kind, cache: k },
+    sums: { kernel: summing, kind, cache: v },
+    mask,
+    out,
   };
   const tile = { blockM: blockRows, blockN: blockKeys, blockK: width || 1, threadM: scoring.mr, threadN: scoring.nr };
   return { jobs: [job], tile };
+}
+
+/** Whether the plans of one problem are right for another, which may have other `keys` and a cache that grew with them. */
+export function sharesAttentionPlan(planned: AttentionDescriptor, other: AttentionDescriptor): boolean {
+  const { batch, heads, kvHeads, queries, keys, q, k, v, mask, out } = planned;
+  const hasSizes = heads === other.heads && kvHeads === other.kvHeads && queries === other.queries;
+  const hasWidths = planned.width === other.width && planned.valueWidth === other.valueWidth;
+  if (!hasSizes || !hasWidths || planned.causal !== other.causal || !sameShape(batch, other.batch)) return false;
+  if (capacityFor(keys) !== capacityFor(other.keys)) return false;
+
+  const steps = (size: number, stride: number, actual: number, keyStride: number): boolean =>
+    size === 1 || actual === stride + (other.keys - keys) * growthOf(stride, keyStride, keys);
+  const fits = (one: HeadsOperand, actual: HeadsOperand, heads: number, rows: number, keyStride = 0): boolean => {
+    for (let at = 0; at < batch.length; at++) {
+      if (!steps(batch[at], one.batchStrides[at], actual.batchStrides[at], keyStride)) return false;
+    }
+    // The heads of a group are rows, whose strides cannot grow.
+    const hasHeads = steps(heads, one.headStride, actual.headStride, heads === kvHeads ? keyStride : 0);
+    const hasRows = steps(rows, one.rowStride, actual.rowStride, 0);
+    return one.dtype === actual.dtype && one.columnStride === actual.columnStride && hasHeads && hasRows;
+  };
+  return (
+    fits(q, other.q, heads, queries) &&
+    fits(out, other.out, heads, queries) &&
+    fits(k, other.k, kvHeads, keys, k.rowStride) &&
+    fits(v, other.v, kvHeads, keys, v.rowStride) &&
+    (mask && other.mask
+      ? fits(mask, other.mask, heads, queries, mask.columnStride) &&
+        (keys === other.keys || heads === kvHeads || !mask.headStride)
+      : mask === other.mask)
+  );
 }
 
 export function attentionCandidates(problem: AttentionDescriptor, machine: Machine): Candidate[] {

@@ -6,7 +6,7 @@ import type { Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
-import { attentionCandidates } from './attention.js';
+import { attentionCandidates, sharesAttentionPlan } from './attention.js';
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
 import { addCandidates, copyCandidates } from './elementwise.js';
@@ -20,9 +20,22 @@ export interface CpuOperation<Problem extends Descriptor = Descriptor> {
   readonly candidates: (descriptor: Problem, machine: Machine) => Candidate[];
   /** For a run that brings none of its own. */
   readonly scalars?: (descriptor: Problem) => readonly number[];
+  /** For an operation with a size that changes from call to call. Its jobs get that after the scalars. */
+  readonly length?: {
+    readonly of: (descriptor: Problem) => number;
+    /** Whether the plans made for one problem are right for the other. */
+    readonly sharesPlan: (planned: Problem, other: Problem) => boolean;
+  };
 }
 
 const PRODUCT = { inputs: 4, scalars: ({ epilogue }: { epilogue: Epilogue }) => [epilogue.alpha, epilogue.beta] };
+
+const ATTENTION: CpuOperation<AttentionDescriptor> = {
+  inputs: 4,
+  candidates: attentionCandidates,
+  scalars: ({ scale }) => [scale],
+  length: { of: ({ keys }) => keys, sharesPlan: sharesAttentionPlan },
+};
 
 const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   copy: { inputs: 1, candidates: copyCandidates },
@@ -31,7 +44,7 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   conv: { ...PRODUCT, candidates: convCandidates },
   convTranspose: { ...PRODUCT, candidates: convCandidates },
   convWeightGrad: { ...PRODUCT, candidates: convCandidates },
-  attention: { inputs: 4, candidates: attentionCandidates, scalars: ({ scale }: AttentionDescriptor) => [scale] },
+  attention: ATTENTION,
   im2col: { inputs: 1, candidates: foldCandidates },
   col2im: { inputs: 1, candidates: foldCandidates },
 };

@@ -1,4 +1,5 @@
 // Hands the native core jobs that are nearly right. It has to refuse each, or run it within its operands.
+import { planAttention } from '@warpweft/attention';
 import { im2col } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import { add } from '@warpweft/tensor';
@@ -30,6 +31,12 @@ function recordValidCalls(addon: Addon, isa: Isa) {
   }
   const image = device.randn([2, 3, 9, 7], { seed: 1 });
   im2col(add(image, image.slice(0, 0, 1)), { kernel: 3, padding: 2, stride: 2 });
+  for (const mask of [device.zeros([2, 1, 1, 9], { dtype: 'bool' }), device.zeros([2, 9])]) {
+    const operands = { q: image.slice(2, 0, 2), k: image.slice(1, 0, 1), v: image.slice(1, 1, 2), mask };
+    for (const sku of planAttention(device, operands).candidates) {
+      planAttention(device, { ...operands, causal: true, sku }).run(operands);
+    }
+  }
   return calls;
 }
 

@@ -19,7 +19,10 @@ const TERMS_PER_TASK = 1 << 25;
 const TERMS_PER_MOVE = 16;
 
 function termsPerElement(job: Job): number {
-  if (job.kind === 'attention') return job.partKeys * (countOf(job.q.columns) + countOf(job.out.columns));
+  if (job.kind === 'attention')
+    return (
+      (countOf(job.sums.cache.matrix.rows) / job.grid.columns) * (countOf(job.q.columns) + countOf(job.out.columns))
+    );
   return job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
 }
 

@@ -26,7 +26,7 @@ export class PipeAddon implements Addon {
   abandons = false;
   readonly #channel: Channel;
   readonly #options: PipeOptions;
-  /** By slot, the bytes of each operand. */
+  /** By slot: the length's place among the scalars, and then the bytes of each operand and their growth. */
   readonly #needs = new Map<number, number[]>();
 
   constructor(command: string[], options: PipeOptions = {}) {
@@ -81,9 +81,13 @@ export class PipeAddon implements Addon {
   }
 
   #run(slot: number, operands: Parameters<Session['run']>[1][]) {
+    const [lengthArgument, ...sizes] = this.#needs.get(slot)!;
+    const scalars = operands.slice(Math.max(sizes.length, 2 * USUAL_OPERANDS)).filter((one) => typeof one === 'number');
+    const grown = Math.max(Math.floor(scalars[lengthArgument] ?? 1) - 1, 0);
     // Operands that start at one address share a block, as when the addend is the output.
     const blocks: Uint8Array[] = [];
-    const places = this.#needs.get(slot)!.map((need, index) => {
+    const places = Array.from({ length: sizes.length / 2 }, (_, index) => {
+      const need = sizes[2 * index] + grown * sizes[2 * index + 1];
       if (need === 0) return -1;
       const [given, offset] = operands.slice(2 * index) as [Uint8Array | ArrayBuffer | number | undefined, number];
       const whole = given instanceof ArrayBuffer ? new Uint8Array(given) : given;
@@ -96,9 +100,6 @@ export class PipeAddon implements Addon {
       if (need > blocks[shared].length) blocks[shared] = bytes;
       return shared;
     });
-    const scalars = operands
-      .slice(2 * Math.max(places.length, USUAL_OPERANDS))
-      .filter((one) => typeof one === 'number');
     this.#request(
       this.abandons ? 'abandon' : 'run',
       [slot, blocks.length, ...places, scalars.length, ...scalars],

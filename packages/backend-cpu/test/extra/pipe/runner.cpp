@@ -110,14 +110,18 @@ class Runner {
     send(describe(engine_->kernels()));
   }
 
-  // [slot], job → [workspace, the bytes that each operand needs]
+  // [slot], job → [workspace, the length's place, the bytes that each operand needs and their growth]
   void load(Reader& request) {
     const Bytes job = receive();
     const auto compiled = engine_->decode(job.words(), job.count / sizeof(double));
     jobs_[request.integer()] = compiled;
     std::vector<double> sizes{static_cast<double>(Engine::workspaceBytes(*compiled))};
     const Needs& needs = compiled->needs;
-    for (int i = 0; i < needs.operandCount; ++i) sizes.push_back(static_cast<double>(needs.operands[i].bytes));
+    sizes.push_back(needs.lengthArgument);
+    for (int i = 0; i < needs.operandCount; ++i) {
+      for (Index bytes : {needs.operands[i].bytes, needs.operands[i].growthBytes})
+        sizes.push_back(static_cast<double>(bytes));
+    }
     succeed();
     send(sizes.data(), sizes.size() * sizeof(double));
   }
@@ -133,6 +137,7 @@ class Runner {
     const Index scalars = request.integer();
     require(scalars >= call.compiled->needs.scalarCount, "expected a scalar");
     for (int i = 0; i < call.compiled->needs.scalarCount; ++i) call.arguments.scalars[i] = request.real();
+    call.compiled->needs.lengthIn(call.arguments);
     return call;
   }
 
