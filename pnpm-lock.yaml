@@ -446,6 +446,9 @@ importers:
       '@types/node':
         specifier: 'catalog:'
         version: 20.19.43
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../attention
       '@warpweft/conformance':
         specifier: workspace:*
         version: link:../conformance
@@ -492,6 +495,9 @@ importers:
       '@types/node':
         specifier: 'catalog:'
         version: 20.19.43
+      '@warpweft/attention':
+        specifier: workspace:*
+        version: link:../attention
       '@warpweft/conformance':
         specifier: workspace:*
         version: link:../conformance

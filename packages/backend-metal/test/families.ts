@@ -1,7 +1,8 @@
 // One kernel or more of every family, in every way that changes how it is printed.
-import { col2im, conv2d, im2col, planConv, planConvTranspose, planConvWeightGrad } from '@warpweft/conv';
+import { planAttention } from '@warpweft/attention';
+import { avgPool2d, col2im, conv2d, im2col, planConv, planConvTranspose, planConvWeightGrad } from '@warpweft/conv';
 import { matmul, planMatmul, tileConfigs } from '@warpweft/gemm';
-import { argmax, layerNorm, log, maximum, softmax, sqrt } from '@warpweft/ops';
+import { argmax, gather, layerNorm, log, maximum, softmax, sqrt, topK } from '@warpweft/ops';
 import { add } from '@warpweft/tensor';
 
 import { recording } from './drivers.js';
@@ -31,6 +32,10 @@ export async function kernelsOfEveryFamily() {
   add(input, input.transpose().copy());
   argmax(softmax(log(sqrt(tensor([2, 70000], 'float16')))));
   layerNorm(maximum(tensor([64, 8]), 1).transpose());
+  const cache = tensor([1, 9, 8], 'float16');
+  runCandidates(planAttention, { q: tensor([2, 9, 8]), k: cache, v: cache, mask: tensor([9], 'bool') });
+  avgPool2d(input, { kernel: 9 });
+  topK(gather(tensor([2, 3000], 'bfloat16'), [1]), 200);
   await device.close();
   return kernels;
 }

@@ -1,5 +1,6 @@
 // GPUs that plan and build their kernels as any other does. One runs nothing, and one runs them on the interpreter.
 import { tileConfigs, type TileConfig } from '@warpweft/gemm';
+import type { KernelDefinition } from '@warpweft/kernel-ir';
 import { interpret } from '@warpweft/kernel-ir/interpreter';
 import { createDevice } from '@warpweft/tensor/backend';
 
@@ -23,10 +24,17 @@ const target: GpuTarget = {
 };
 
 export const idleGpu = (facts: Partial<GpuTarget> = {}) => gpuOf({ ...target, ...facts }, false);
-export const interpretedGpu = (facts: Partial<GpuTarget> = {}) => gpuOf({ ...target, ...facts }, true);
+/** `edit` may change each kernel before it is loaded. */
+export const interpretedGpu = (facts: Partial<GpuTarget> = {}, edit?: (definition: KernelDefinition) => void) =>
+  gpuOf({ ...target, ...facts }, true, edit);
 
-function gpuOf(target: GpuTarget, runs: boolean) {
-  const kernels = { loaded: 0, live: new Set<object>() };
+/** Whole numbers from −3 to 4, with no pattern that a wrong layout would keep. */
+export function scrambled(count: number, seed: number): number[] {
+  return Array.from({ length: count }, (_, at) => (Math.imul(Math.imul(at, at + seed) ^ at, 0x85ebca6b) >>> 29) - 3);
+}
+
+function gpuOf(target: GpuTarget, runs: boolean, edit?: (definition: KernelDefinition) => void) {
+  const kernels = { loaded: 0, live: new Set<object>(), definitions: [] as KernelDefinition[] };
   const driver: GpuDriver<Uint8Array> = {
     target,
     allocate: (byteLength, zeroed) => new Uint8Array(runs ? byteLength : 0).fill(zeroed ? 0 : 0xff),
@@ -34,6 +42,8 @@ function gpuOf(target: GpuTarget, runs: boolean) {
     upload: (buffer, byteOffset, bytes) => void (runs && buffer.set(bytes, byteOffset)),
     download: async (buffer, byteOffset, byteLength) => buffer.slice(byteOffset, byteOffset + byteLength),
     load(definition) {
+      edit?.(definition);
+      kernels.definitions.push(definition);
       const run = runs ? interpret(definition) : undefined;
       const kernel: GpuKernel<Uint8Array> = {
         source: definition.name,

@@ -1,11 +1,12 @@
 // One launch of a kernel: which code, over how many blocks, with what arguments. The code is built only on demand, so
-// a new size costs a key and some packing.
+// a new size costs a comparison with the specs that came before, and some packing.
 import { WarpweftError } from '@warpweft/dtype';
 
 import { KernelBuilder, type IndexType } from './builder.js';
 import { checkName } from './names.js';
 import type { GlobalMemory, KernelDefinition, Parameter } from './nodes.js';
-import { Argument, BufferArgument, index, leavesOf, mapLeaves, type Bound, type BufferUse } from './spec.js';
+import { BufferArgument, index, mapLeaves, Pattern } from './spec.js';
+import type { Argument, Bound, BufferUse, Leaves } from './spec.js';
 import { bytesOf, isWide } from './types.js';
 import { constant, Value } from './value.js';
 
@@ -38,64 +39,144 @@ export interface Launch {
 /** Below this, sums of two indices and differences of either sign are told apart in 32 bits. */
 const NARROW_INDEX_LIMIT = 2 ** 31;
 
-export function createLaunch<Spec extends object>(options: LaunchOptions<Spec>): Launch {
-  const { name, threads, blocks, batch = 1 } = options;
-  checkName(name);
-  const spec = { blockCount: index(blocks * batch), ...options.spec };
-  const leaves = leavesOf(spec);
-  const marked = leaves.filter((leaf) => leaf instanceof Argument);
-  const buffers = leaves.filter((leaf) => leaf instanceof BufferArgument).map(({ use }) => use);
+/** Where an argument is among the packed ones, and which of the marked leaves it is. */
+interface Place extends Pick<Parameter, 'type' | 'byteOffset'> {
+  readonly leaf: number;
+}
 
-  const indices = marked.filter(({ type }) => type === 'index').map(({ value }) => Math.abs(value));
-  const largest = Math.max(...indices, ...buffers.map(({ span }) => span));
+/** What the launches of one kernel have in common. */
+interface Form {
+  /** That of the first, since any will do for building the code. */
+  readonly spec: object;
+  readonly pattern: Pattern;
+  readonly threads: number;
+  readonly indexType: IndexType;
+  readonly key: string;
+  readonly places: readonly Place[];
+  /** The places of the scalars that a call may replace. */
+  readonly replaceable: readonly (Place & { readonly slot: number })[];
+}
+
+const FORMS_PER_NAME = 8;
+const MAX_NAMES = 256;
+/** By name, the latest first. */
+const recentForms = new Map<string, Form[]>();
+
+export function createLaunch<Spec extends object>(options: LaunchOptions<Spec>): Launch {
+  const { name, threads, spec } = options;
+  const forms = recentForms.get(name) ?? [];
+  for (const form of forms) {
+    const leaves = leavesOf(options);
+    if (form.threads !== threads || !form.pattern.matches(spec, leaves)) continue;
+    if (form.indexType === indexTypeOf(options, leaves)) return new PackedLaunch(options, form, leaves);
+  }
+  const [pattern, leaves] = [new Pattern(spec), leavesOf(options)];
+  pattern.matches(spec, leaves);
+  const form = formOf(options, pattern, leaves);
+  if (recentForms.size === MAX_NAMES) recentForms.clear();
+  recentForms.set(name, [form, ...forms.slice(0, FORMS_PER_NAME - 1)]);
+  return new PackedLaunch(options, form, leaves);
+}
+
+/** Those that come before the spec's own: the number of blocks. */
+function leavesOf<Spec>({ blocks, batch = 1 }: LaunchOptions<Spec>): Leaves {
+  return { marked: [index(blocks * batch)], buffers: [] };
+}
+
+function indexTypeOf<Spec>({ name, blocks, threads }: LaunchOptions<Spec>, { marked, buffers }: Leaves): IndexType {
+  let largest = 0;
+  for (const { type, value } of marked) if (type === 'index') largest = Math.max(largest, Math.abs(value));
+  for (const { span } of buffers) largest = Math.max(largest, span);
   if (!Number.isSafeInteger(largest)) {
     throw new WarpweftError('LIMIT_EXCEEDED', `${name}: a size or an offset reaches ${largest}; the limit is 2^53`);
   }
   // Kernels also number the threads of one member of the batch, but add nothing to those numbers.
-  const indexType = largest < NARROW_INDEX_LIMIT && blocks * threads <= 2 ** 32 ? 'u32' : 'u64';
-  const passed = marked.filter(({ isFixed }) => !isFixed);
-  const places = layOut(passed, indexType);
-  const packed = pack(places, passed);
-  return {
-    key: `${name} ${threads} ${indexType} ${JSON.stringify(spec)}`,
-    blocks,
-    batch,
-    indexType,
-    buffers,
-    arguments: packed,
-    argumentsWith(scalars) {
-      let view: DataView | undefined;
-      passed.forEach(({ slot, value }, position) => {
-        if (slot === undefined || Object.is(scalars[slot] ?? value, value)) return;
-        write((view ??= new DataView(packed.slice().buffer)), places[position], scalars[slot]);
-      });
-      return view ? new Uint8Array(view.buffer) : packed;
-    },
-    define: () => define({ ...options, spec }, places, indexType),
-  };
+  return largest < NARROW_INDEX_LIMIT && blocks * threads <= 2 ** 32 ? 'u32' : 'u64';
 }
 
-/** Where an argument is among the packed ones. */
-type Place = Pick<Parameter, 'type' | 'byteOffset'>;
+function formOf<Spec extends object>(options: LaunchOptions<Spec>, pattern: Pattern, leaves: Leaves): Form {
+  const { name, threads } = options;
+  const [indexType, spec] = [indexTypeOf(options, leaves), { blockCount: leaves.marked[0], ...options.spec }];
+  const places = layOut(leaves.marked, indexType);
+  const replaceable = places.flatMap((place) => {
+    const { slot } = leaves.marked[place.leaf];
+    return slot === undefined ? [] : { ...place, slot };
+  });
+  const key = `${checkName(name)} ${threads} ${indexType} ${JSON.stringify(spec)}`;
+  return { spec, pattern, threads, indexType, key, places, replaceable };
+}
 
-function layOut(passed: readonly Argument[], indexType: IndexType): Place[] {
+/** A cache of plans holds many of these, so it keeps none of its spec. */
+class PackedLaunch<Spec> implements Launch {
+  readonly key: string;
+  readonly blocks: number;
+  readonly batch: number;
+  readonly indexType: IndexType;
+  readonly buffers: readonly BufferUse[];
+  readonly arguments: Uint8Array;
+  readonly #name: string;
+  readonly #emit: LaunchOptions<Spec>['emit'];
+  readonly #form: Form;
+  /** The packed values of the form's `replaceable`. */
+  readonly #scalars: readonly number[];
+
+  constructor({ name, emit, blocks, batch = 1 }: LaunchOptions<Spec>, form: Form, { marked, buffers }: Leaves) {
+    this.key = form.key;
+    this.blocks = blocks;
+    this.batch = batch;
+    this.indexType = form.indexType;
+    this.buffers = buffers;
+    this.arguments = pack(form.places, marked);
+    this.#name = name;
+    this.#emit = emit;
+    this.#form = form;
+    this.#scalars = form.replaceable.map(({ leaf }) => marked[leaf].value);
+  }
+
+  argumentsWith(scalars: readonly number[]): Uint8Array {
+    let view: DataView | undefined;
+    this.#form.replaceable.forEach((place, position) => {
+      const [packed, given] = [this.#scalars[position], scalars[place.slot]];
+      if (!Object.is(given ?? packed, packed))
+        write((view ??= new DataView(this.arguments.slice().buffer)), place, given);
+    });
+    return view ? new Uint8Array(view.buffer) : this.arguments;
+  }
+
+  define(): KernelDefinition {
+    return define(this.#name, this.#emit, this.#form);
+  }
+}
+
+function layOut(marked: readonly Argument[], indexType: IndexType): Place[] {
   let end = 0;
-  return passed.map((argument) => {
+  return marked.flatMap((argument, leaf) => {
+    if (argument.isFixed) return [];
     const type = argument.type === 'index' ? indexType : argument.type;
     const byteOffset = Math.ceil(end / bytesOf(type)) * bytesOf(type);
     end = byteOffset + bytesOf(type);
-    return { type, byteOffset };
+    return { type, byteOffset, leaf };
   });
 }
 
-function pack(places: readonly Place[], passed: readonly Argument[]): Uint8Array {
-  const { byteOffset: lastOffset } = places[places.length - 1];
-  const view = new DataView(new ArrayBuffer(Math.floor(lastOffset / 8) * 8 + 8));
-  places.forEach((place, position) => write(view, place, passed[position].value));
-  return new Uint8Array(view.buffer);
+/** Arguments are cut from a slab, since allocating a buffer costs more than filling it. */
+const SLAB_BYTES = 4096;
+let slab: { readonly view: DataView; used: number } | undefined;
+
+function pack(places: readonly Place[], marked: readonly Argument[]): Uint8Array {
+  const length = Math.floor(places[places.length - 1].byteOffset / 8) * 8 + 8;
+  if (!slab || slab.used + length > SLAB_BYTES) {
+    slab = { view: new DataView(new ArrayBuffer(Math.max(SLAB_BYTES, length))), used: 0 };
+  }
+  const { view, used } = slab;
+  slab.used += length;
+  for (const place of places) write(view, place, marked[place.leaf].value, used);
+  return new Uint8Array(view.buffer, used, length);
 }
 
-function write(view: DataView, { type, byteOffset }: Place, value: number): void {
+function write(view: DataView, place: Place, value: number, start = 0): void {
+  const { type } = place;
+  const byteOffset = start + place.byteOffset;
   if (type === 'f32') view.setFloat32(byteOffset, value, true);
   else if (type === 'f64') view.setFloat64(byteOffset, value, true);
   else if (isWide(type)) view.setBigUint64(byteOffset, BigInt(value), true);
@@ -103,9 +184,9 @@ function write(view: DataView, { type, byteOffset }: Place, value: number): void
 }
 
 function define<Spec>(
-  { name, threads, spec, emit }: LaunchOptions<Spec>,
-  places: readonly Place[],
-  indexType: IndexType,
+  name: string,
+  emit: LaunchOptions<Spec>['emit'],
+  { threads, spec, places, indexType }: Form,
 ): KernelDefinition {
   const buffers: GlobalMemory[] = [];
   const parameters: Parameter[] = [];
@@ -116,7 +197,8 @@ function define<Spec>(
       return buffers.at(-1);
     }
     if (leaf.isFixed) return constant(indexType, leaf.value);
-    parameters.push({ kind: 'parameter', name: path, ...places[parameters.length] });
+    const { type, byteOffset } = places[parameters.length];
+    parameters.push({ kind: 'parameter', name: path, type, byteOffset });
     return new Value(parameters[parameters.length - 1]);
   });
   const k = new KernelBuilder(threads, indexType);

@@ -76,11 +76,60 @@ export type Bound<Spec> = Spec extends Argument
       ? { readonly [Key in keyof Spec]: Bound<Spec[Key]> }
       : Spec;
 
-/** The marked leaves, in the order in which `mapLeaves` meets them. Every new size passes here, so it copies nothing. */
-export function leavesOf(spec: unknown, leaves: (Argument | BufferArgument)[] = []): (Argument | BufferArgument)[] {
-  if (spec instanceof Argument || spec instanceof BufferArgument) leaves.push(spec);
-  else if (typeof spec === 'object' && spec !== null) for (const item of Object.values(spec)) leavesOf(item, leaves);
-  return leaves;
+/** The marked leaves of a spec, in the order in which `mapLeaves` meets them. */
+export interface Leaves {
+  readonly marked: Argument[];
+  readonly buffers: BufferUse[];
+}
+
+type Tree = Readonly<Record<string, unknown>>;
+
+/** The part of a spec that selects the code, in a form that other specs are quickly compared with. */
+export class Pattern {
+  /** A marked leaf, a plain one, or the patterns of a branch's items. */
+  readonly #node: unknown;
+  /** Of a branch that is not an array. */
+  readonly #keys: readonly string[] | undefined;
+
+  constructor(spec: unknown) {
+    const isLeaf =
+      typeof spec !== 'object' || spec === null || spec instanceof Argument || spec instanceof BufferArgument;
+    this.#node = isLeaf
+      ? spec
+      : Array.from(Array.isArray(spec) ? spec : Object.values(spec), (item) => new Pattern(item));
+    this.#keys = isLeaf || Array.isArray(spec) ? undefined : Object.keys(spec);
+  }
+
+  /** Whether `spec` selects the same code. Collects its leaves on the way. */
+  matches(spec: unknown, leaves: Leaves): boolean {
+    const node = this.#node;
+    if (typeof node !== 'object' || node === null) return spec === node || Object.is(spec, node);
+    if (Array.isArray(node)) return this.#matchesBranch(node as Pattern[], spec, leaves);
+    if (node instanceof Argument) {
+      if (!(spec instanceof Argument) || spec.type !== node.type || spec.isFixed !== node.isFixed) return false;
+      leaves.marked.push(spec);
+      return spec.slot === node.slot && (!node.isFixed || spec.value === node.value);
+    }
+    if (!(spec instanceof BufferArgument)) return false;
+    leaves.buffers.push(spec.use);
+    const { element, writable } = (node as BufferArgument).use;
+    return spec.use.element === element && spec.use.writable === writable;
+  }
+
+  #matchesBranch(items: readonly Pattern[], spec: unknown, leaves: Leaves): boolean {
+    const keys = this.#keys;
+    if (!keys) {
+      if (!Array.isArray(spec) || spec.length !== items.length) return false;
+      for (let at = 0; at < items.length; at++) if (!items[at].matches(spec[at], leaves)) return false;
+      return true;
+    }
+    if (typeof spec !== 'object' || spec === null || Array.isArray(spec)) return false;
+    let at = 0;
+    for (const key in spec) {
+      if (key === keys[at] ? !items[at++].matches((spec as Tree)[key], leaves) : Object.hasOwn(spec, key)) return false;
+    }
+    return at === keys.length;
+  }
 }
 
 /** Copies a spec, replacing each marked leaf. `name` is the path to it, such as `lhs_bounds0_size`. */

@@ -68,9 +68,24 @@ describe('launches', () => {
     ).toEqual(['blockCount 0', 'line_slope 8', 'line_length 16']);
   });
 
+  test('specs that differ in more than their values never share a key, in whatever order they come', () => {
+    const data = (element: 'u32' | 'f32', writable: boolean) => buffer({ element, writable, span: 1, slot: 0 });
+    const leaves = [index(1), fixed(1), fixed(2), scalar('u32', 1), data('u32', true), data('f32', true)];
+    const others = [data('f32', false), 1, '1', undefined, [], [1], [1, 1], [[1], 1], {}, { 0: 1 }, { a: 1 }];
+    const items = [...leaves, ...others, { b: 1 }, { a: 1, b: 1 }, { b: 1, a: 1 }];
+    const keyOf = (item: unknown, name: string) =>
+      createLaunch({ name, threads: 1, blocks: 1, spec: { item }, emit: () => undefined }).key;
+    items.forEach((first, row) =>
+      items.forEach((second, column) => {
+        const name = `pair${row}_${column}`;
+        expect(keyOf(first, name) === keyOf(second, name), name).toBe(row === column);
+      }),
+    );
+  });
+
   test('indices widen at 2^31', () => {
     expect([2 ** 31 - 1, 2 ** 31].map((length) => launchOf(length).indexType)).toEqual(['u32', 'u64']);
-    expect(new BigUint64Array(launchOf(2 ** 40).arguments.buffer)[2]).toBe(2n ** 40n);
+    expect(new BigUint64Array(launchOf(2 ** 40).arguments.slice().buffer)[2]).toBe(2n ** 40n);
   });
 
   test('so do they where the threads of one member pass 2^32', () => {

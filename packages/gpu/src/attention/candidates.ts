@@ -84,7 +84,12 @@ function launchesOf(
   const { batch, heads, kvHeads, queries, keys, width, valueWidth, causal, q, k, v, mask } = descriptor;
   const { type, tile, columns, subgroupSize } = layout;
   const matrices = matricesSpecOf(descriptor);
-  const out = headsSpecOf(descriptor.out, SLOTS.out, [batch, heads, queries, valueWidth], isAligned(SLOTS.out));
+  const out = headsSpecOf(
+    descriptor.out,
+    SLOTS.out,
+    { batch, heads, rows: queries, columns: valueWidth },
+    isAligned(SLOTS.out),
+  );
   const runs = Math.ceil(valueWidth / RUN);
   const partialsOf = ({ slices, length }: Split, writable: boolean): PartialsSpec => ({
     data: buffer({ element: type, writable, span: length, slot: SLOTS.partials }),
@@ -102,10 +107,10 @@ function launchesOf(
     width: index(width),
     valueWidth: index(valueWidth),
     scale: scalar(type, descriptor.scale, 0),
-    q: headsSpecOf(q, SLOTS.q, [batch, heads, queries, width], isAligned(SLOTS.q)),
-    k: headsSpecOf(k, SLOTS.k, [batch, kvHeads, keys, width], isAligned(SLOTS.k)),
-    v: headsSpecOf(v, SLOTS.v, [batch, kvHeads, keys, valueWidth], isAligned(SLOTS.v)),
-    mask: mask && headsSpecOf(mask, SLOTS.mask, [batch, heads, queries, keys], false),
+    q: headsSpecOf(q, SLOTS.q, { batch, heads, rows: queries, columns: width }, isAligned(SLOTS.q)),
+    k: headsSpecOf(k, SLOTS.k, { batch, heads: kvHeads, rows: keys, columns: width }, isAligned(SLOTS.k)),
+    v: headsSpecOf(v, SLOTS.v, { batch, heads: kvHeads, rows: keys, columns: valueWidth }, isAligned(SLOTS.v)),
+    mask: mask && headsSpecOf(mask, SLOTS.mask, { batch, heads, rows: queries, columns: keys }, false),
     out: split ? partialsOf(split, true) : out,
   };
   const attend = createLaunch({

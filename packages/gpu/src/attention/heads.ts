@@ -26,10 +26,14 @@ export interface HeadsSpec {
   readonly columnStride: Argument;
 }
 
+interface Extents extends Readonly<Record<'heads' | 'rows' | 'columns', number>> {
+  readonly batch: readonly number[];
+}
+
 export function headsSpecOf(
   { dtype, batchStrides, headStride, rowStride, columnStride }: HeadsOperand,
   slot: number,
-  [batch, heads, rows, columns]: readonly [readonly number[], number, number, number],
+  { batch, heads, rows, columns }: Extents,
   isAligned: boolean,
 ): HeadsSpec {
   const last = batch.reduce(
@@ -38,7 +42,7 @@ export function headsSpecOf(
   );
   const span = heads * rows * columns === 0 || batch.includes(0) ? 0 : last + 1;
   const hasRuns =
-    isAligned && columnStride === 1 && [columns, rowStride, headStride, ...batchStrides].every(isWholeRuns);
+    isAligned && columnStride === 1 && isWholeRuns(columns | rowStride | headStride) && batchStrides.every(isWholeRuns);
   return {
     data: buffer({ element: elementOf(dtype), writable: slot === SLOTS.out, span, slot }),
     dtype,

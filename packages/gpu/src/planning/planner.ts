@@ -1,5 +1,5 @@
 // From a descriptor to a kernel, for every GPU. With this, a backend is a printer, a driver and its own kernels.
-import type { CopyDescriptor, Descriptor, Kernel } from '@warpweft/tensor/backend';
+import type { Binding, CopyDescriptor, Descriptor, Kernel, RunArguments, TileConfig } from '@warpweft/tensor/backend';
 import { OPTIONAL_ACTIVATIONS } from '@warpweft/tensor/internal';
 
 import { candidatesOf } from '../operations.js';
@@ -37,27 +37,15 @@ export class GpuPlanner<Buffer> {
     const candidates = candidatesOf(descriptor, this.#target).filter(
       (each) => workspaceBytesOf(each) <= maxWorkspaceBytes,
     );
-    const named = candidates.filter(({ name }) => name === sku);
-    const chosen = [...named, ...candidates].find((each) => this.#trusts(each)) ?? candidates[candidates.length - 1];
-    const runner = new Runner(this.#kernels, chosen);
-    const usable = candidates
-      .filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe))
-      .sort((first, second) => Number(first.isPlainest ?? false) - Number(second.isPlainest ?? false));
-    return {
-      name: chosen.name,
-      tile: chosen.probe?.kernel.tile,
-      order: chosen.order,
-      exactFma: this.#options.exactFma,
-      workspaceBytes: workspaceBytesOf(chosen),
-      takesScalars: true,
-      activations: OPTIONAL_ACTIVATIONS,
-      candidates: usable.map(({ name }) => name),
-      get source() {
-        return runner.kernels.map(({ source }) => source).join('\n');
-      },
-      ready: async () => void (await Promise.all(runner.kernels.map((kernel) => kernel.ready()))),
-      run: (inputs, out, extra) => runner.run(inputs, [out, ...(extra?.outputs ?? [])], extra?.scalars),
-    };
+    const chosen =
+      candidates.find((each) => each.name === sku && this.#trusts(each)) ??
+      candidates.find((each) => this.#trusts(each)) ??
+      candidates[candidates.length - 1];
+    const usable = candidates.filter(({ probe }) => !probe || this.#options.trustsAll || !this.#checks.rulesOut(probe));
+    const plainest = usable.findIndex(({ isPlainest }) => isPlainest);
+    if (plainest >= 0) usable.push(usable.splice(plainest, 1)[0]);
+    const names = usable.map(({ name }) => name);
+    return new PlannedKernel(chosen, new Runner(this.#kernels, chosen), names, this.#options.exactFma);
   }
 
   /** By a kernel, for where the device's own copies need alignment. Each place is a buffer and a byte offset. */
@@ -92,5 +80,40 @@ export class GpuPlanner<Buffer> {
 
   #trusts({ probe }: Candidate): boolean {
     return !probe || this.#options.trustsAll === true || this.#checks.trusts(probe);
+  }
+}
+
+/** A class, since a growing cache is planned for every token, and a literal with a getter is slow to make. */
+class PlannedKernel<Buffer> implements Kernel<Buffer> {
+  readonly name: string;
+  readonly tile: TileConfig | undefined;
+  readonly order: Candidate['order'];
+  readonly exactFma: boolean;
+  readonly workspaceBytes: number;
+  readonly takesScalars = true;
+  readonly activations = OPTIONAL_ACTIVATIONS;
+  readonly candidates: readonly string[];
+  readonly #runner: Runner<Buffer>;
+
+  constructor(chosen: Candidate, runner: Runner<Buffer>, candidates: readonly string[], exactFma: boolean) {
+    this.name = chosen.name;
+    this.tile = chosen.probe?.kernel.tile;
+    this.order = chosen.order;
+    this.exactFma = exactFma;
+    this.workspaceBytes = workspaceBytesOf(chosen);
+    this.candidates = candidates;
+    this.#runner = runner;
+  }
+
+  get source(): string {
+    return this.#runner.kernels.map(({ source }) => source).join('\n');
+  }
+
+  async ready(): Promise<void> {
+    await Promise.all(this.#runner.kernels.map((kernel) => kernel.ready()));
+  }
+
+  run(inputs: readonly (Binding<Buffer> | undefined)[], out: Binding<Buffer>, extra?: RunArguments<Buffer>): void {
+    this.#runner.run(inputs, extra?.outputs ? [out, ...extra.outputs] : [out], extra?.scalars);
   }
 }

@@ -3,6 +3,7 @@ import { byteWidth, WarpweftError, type DType } from '@warpweft/dtype';
 import { bytesOf, foldGrid, MAX_VECTOR_BYTES, type Grid, type Launch } from '@warpweft/kernel-ir';
 import type { Binding } from '@warpweft/tensor/backend';
 
+import type { Alignment } from '../addressing/access.js';
 import type { Candidate } from '../planning/candidate.js';
 import type { BufferRange, GpuKernel } from './driver.js';
 import type { KernelCache } from './kernel-cache.js';
@@ -17,19 +18,20 @@ interface Step {
 export class Runner<Buffer> {
   readonly #kernels: KernelCache<Buffer>;
   readonly #candidate: Candidate;
-  /** By the slots that are not aligned. An operand that is not aligned is read without vectors. */
-  readonly #steps = new Map<string, Step[]>();
+  readonly #aligned: readonly Step[];
+  /** By a bit for each slot that is not aligned. Such an operand is read without vectors. */
+  #unaligned: Map<number, readonly Step[]> | undefined;
 
   /** Refuses what the device cannot reach. */
   constructor(kernels: KernelCache<Buffer>, candidate: Candidate) {
     this.#kernels = kernels;
     this.#candidate = candidate;
-    this.#stepsFor([]);
+    this.#aligned = this.#stepsOf(() => true);
   }
 
   /** For aligned operands. They are for use at once, since a later kernel may take their place. */
   get kernels(): GpuKernel<Buffer>[] {
-    return this.#stepsFor([]).map((step) => this.#kernels.get(step.launch));
+    return this.#aligned.map((step) => this.#kernels.get(step.launch));
   }
 
   run(
@@ -39,15 +41,16 @@ export class Runner<Buffer> {
   ): void {
     const { driver } = this.#kernels;
     const { operands } = this.#candidate;
-    const startOf = (binding: Binding<Buffer> | undefined, dtype: DType | undefined): Start<Buffer> | undefined =>
-      binding && dtype && { buffer: binding.buffer, byteOffset: binding.offset * byteWidth(dtype) };
-    const starts = [
-      ...operands.inputs.map((dtype, input) => startOf(inputs[input], dtype)),
-      ...operands.outputs.map((dtype, output) => startOf(outputs[output], dtype)),
-    ];
-    const steps = this.#stepsFor(
-      starts.flatMap((start, slot) => (start && start.byteOffset % MAX_VECTOR_BYTES !== 0 ? slot : [])),
-    );
+    const starts: (Start<Buffer> | undefined)[] = [];
+    let unaligned = 0;
+    const bind = (binding: Binding<Buffer> | undefined, dtype: DType | undefined): void => {
+      const start = binding && dtype && { buffer: binding.buffer, byteOffset: binding.offset * byteWidth(dtype) };
+      if (start && start.byteOffset % MAX_VECTOR_BYTES !== 0) unaligned |= 1 << starts.length;
+      starts.push(start);
+    };
+    operands.inputs.forEach((dtype, input) => bind(inputs[input], dtype));
+    operands.outputs.forEach((dtype, output) => bind(outputs[output], dtype));
+    const steps = unaligned === 0 ? this.#aligned : this.#stepsFor(unaligned);
     const lent: Buffer[] = [];
     try {
       for (const { dtype, length } of operands.temporaries ?? []) {
@@ -67,20 +70,22 @@ export class Runner<Buffer> {
     }
   }
 
-  #stepsFor(unaligned: readonly number[]): Step[] {
-    const known = this.#steps.get(unaligned.join());
-    if (known) return known;
-    const launches = this.#candidate.launches((slot) => !unaligned.includes(slot));
-    const steps = launches.map((launch) => ({ launch, grid: this.#gridOf(launch) }));
-    this.#steps.set(unaligned.join(), steps);
+  #stepsFor(unaligned: number): readonly Step[] {
+    const known = (this.#unaligned ??= new Map<number, readonly Step[]>());
+    const steps = known.get(unaligned) ?? this.#stepsOf((slot) => ((unaligned >> slot) & 1) === 0);
+    known.set(unaligned, steps);
     return steps;
+  }
+
+  #stepsOf(isAligned: Alignment): Step[] {
+    return this.#candidate.launches(isAligned).map((launch) => ({ launch, grid: this.#gridOf(launch) }));
   }
 
   #gridOf(launch: Launch): Grid {
     const { backend, hasInt64, maxOperandBytes, maxGrid } = this.#kernels.driver.target;
     const refuse = (problem: string): Error =>
       new WarpweftError('LIMIT_EXCEEDED', `${this.#candidate.name}: ${problem}; work on it in smaller parts`);
-    const largest = Math.max(...launch.buffers.map(({ span, element }) => span * bytesOf(element)));
+    const largest = launch.buffers.reduce((most, { span, element }) => Math.max(most, span * bytesOf(element)), 0);
     if (largest > maxOperandBytes) {
       throw refuse(
         `an operand spans ${largest} bytes, and a kernel on this ${backend} device can reach ${maxOperandBytes}`,

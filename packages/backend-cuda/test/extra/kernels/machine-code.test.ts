@@ -1,8 +1,17 @@
 // NVIDIA's assembler takes every family of kernels without a warning or a spill, and picks the instructions meant.
-import { planCol2im, planConv, planConvInputGrad, planConvWeightGrad, planIm2col } from '@warpweft/conv';
+import { planAttention } from '@warpweft/attention';
+import {
+  avgPool2d,
+  maxPool2d,
+  planCol2im,
+  planConv,
+  planConvInputGrad,
+  planConvWeightGrad,
+  planIm2col,
+} from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import { planMatmul } from '@warpweft/gemm';
-import { argmax, layerNorm, log, softmax } from '@warpweft/ops';
+import { argmax, gather, layerNorm, log, softmax, topK } from '@warpweft/ops';
 import type { Device } from '@warpweft/tensor';
 import { lacks } from '@warpweft/tooling/testing';
 import { describe, expect, test } from 'vitest';
@@ -38,6 +47,14 @@ function convolution(kernel: string, dtype: DType, layout: 'channels-first' | 'c
   return (device) => planConv(device, { ...operands, layout, padding: 1, sku: `conv_${dtype}_${kernel}` }).source;
 }
 
+function attending(dtype: 'float16' | 'float32' | 'float64', queries: number, keys: number, width: number): Source {
+  const [q, k] = [
+    [32, queries, width],
+    [8, keys, width],
+  ].map((shape) => ({ shape, dtype }));
+  return (device) => planAttention(device, { q, k, v: k, mask: { shape: [queries, keys], dtype } }).source;
+}
+
 const { image, weight } = layer('float16');
 const bias = { shape: [4096], dtype: 'float16' } as const;
 const square = { shape: [4096, 4096], dtype: 'float16' } as const;
@@ -61,6 +78,12 @@ const FAMILIES: [string, Arch[], Source, ...RegExp[]][] = [
   ['depthwise', ALL, (device) => planConv(device, { input: image, weight: taps, groups: 128 }).source],
   ['im2col', ALL, (device) => planIm2col(device, { input: image, kernel: 3, padding: 1 }).source],
   ['col2im', ALL, (device) => planCol2im(device, { columns, size: [56, 56], kernel: 3, padding: 1 }).source],
+  ['attention', ['sm_75', 'sm_90a'], attending('float32', 1024, 1024, 128), /LDG\S*\.128/, /LDS\S*\.128/, /SHFL/],
+  ['attention, one query', ['sm_80'], attending('float16', 1, 4096, 512)],
+  ['attention, odd widths', ['sm_80'], attending('float16', 1024, 1024, 127)],
+  ['attention, 64-bit offsets', ['sm_80'], attending('float32', 1024, 2 ** 22, 128)],
+  ['attention in float64', ['sm_80'], attending('float64', 1024, 1024, 128)],
+  ['attention in float64, few queries', ['sm_80'], attending('float64', 4, 1024, 128)],
   ['mma', MMA, product('mma_128x256x32', 'bfloat16'), /HMMA\.16816\.F32\.BF16/, /LDSM\.16\.MT88\.4/, ASYNC_COPY],
   ['mma on int8', MMA, product('mma_128x256x64', 'int8'), /IMMA\.16832\.S8\.S8/, /LDSM/, ASYNC_COPY],
   ['mma on float8', MMA, product('mma_64x64x32', 'float8_e4m3fn'), /HMMA\.16816\.F32 /, /LDSM/],
@@ -127,6 +150,21 @@ test.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm))(
     argmax(log(device.zeros([1024, 8])), { axis: 0 });
     const codes = modules.map((ptx) => machineCodeOf(ptx, 'sm_75', true));
     for (const instruction of [/LDG\S*\.128/, /STG\S*\.128/, /SHFL/]) expect(codes[0]).toMatch(instruction);
+  },
+  120_000,
+);
+
+test.skipIf(lacks('ptxas', ptxas))(
+  'pooling, gather and topK',
+  async () => {
+    const modules: string[] = [];
+    const device = await simulated('sm_75', true, (ptx) => (modules.push(ptx), ptx));
+    maxPool2d(device.zeros([1, 8, 8, 8], { dtype: 'float16' }), { kernel: 3, padding: 1, layout: 'channels-last' });
+    avgPool2d(device.zeros([1, 2, 8, 8], { dtype: 'float64' }), { kernel: 8 });
+    gather(device.zeros([4, 16], { dtype: 'uint8' }), [1]);
+    topK(device.zeros([1100], { dtype: 'float64' }), 2);
+    expect(modules).toHaveLength(5);
+    for (const ptx of modules) machineCodeOf(ptx, 'sm_75', false);
   },
   120_000,
 );
