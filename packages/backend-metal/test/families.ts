@@ -34,7 +34,7 @@ export async function kernelsOfEveryFamily() {
   layerNorm(maximum(tensor([64, 8]), 1).transpose());
   const cache = tensor([1, 9, 8], 'float16');
   runCandidates(planAttention, { q: tensor([2, 9, 8]), k: cache, v: cache, mask: tensor([9], 'bool') });
-  avgPool2d(input, { kernel: 9 });
+  avgPool2d(input, { kernel: 8 });
   topK(gather(tensor([2, 3000], 'bfloat16'), [1]), 200);
   await device.close();
   return kernels;

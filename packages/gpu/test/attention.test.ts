@@ -1,10 +1,9 @@
 // Attention in each of its tiles, against plain loops, and how many kernels it takes.
 import { attention, planAttention } from '@warpweft/attention';
+import { sharedLayoutOf } from '@warpweft/kernel-ir';
 import { concat } from '@warpweft/ops';
 import type { Device, Tensor } from '@warpweft/tensor';
 import { describe, expect, test } from 'vitest';
-
-import { sharedLayoutOf } from '@warpweft/kernel-ir';
 
 import type { GpuTarget } from '../src/index.js';
 import { idleGpu, interpretedGpu, scrambled } from './gpus.js';

@@ -1,6 +1,6 @@
 // topK in each way that it cuts its rows, against a sort, and gather at the ends of its indices.
-import { gather, topK } from '@warpweft/ops';
 import { statementsIn } from '@warpweft/kernel-ir';
+import { gather, topK } from '@warpweft/ops';
 import { describe, expect, test } from 'vitest';
 
 import { idleGpu, interpretedGpu, scrambled } from './gpus.js';

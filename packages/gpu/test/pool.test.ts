@@ -13,7 +13,7 @@ describe.for([
     [8, 7],
     [3, 40],
     [132, 6],
-  ])('a padded window over the whole of %j is shared', async ([channels, size]) => {
+  ])('a window over the whole of %j is shared, padded or not', async ([channels, size]) => {
     const { device, kernels } = interpretedGpu({ subgroupSize });
     const values = scrambled(channels * size * size, size).map((value, at) => value - 5 - Math.floor(at / size ** 2));
     const planes = Array.from({ length: channels }, (_, at) => values.slice(at * size ** 2, (at + 1) * size ** 2));
@@ -21,10 +21,15 @@ describe.for([
     const image = layout === 'channels-first' ? first : first.permute([0, 2, 3, 1]).copy();
     const options = { kernel: size + 2, padding: 1, layout };
 
+    const largest = planes.map((plane) => Math.max(...plane));
     const means = planes.map((plane) => Math.fround(plane.reduce((a, b) => a + b) / plane.length));
     expect([...(await avgPool2d(image, { ...options, countPadding: false }).read())]).toEqual(means);
-    expect([...(await maxPool2d(image, options).read())]).toEqual(planes.map((plane) => Math.max(...plane)));
+    expect([...(await maxPool2d(image, options).read())]).toEqual(largest);
     expect(JSON.stringify(kernels.definitions.at(-1)?.body)).toMatch(/"kind":"(shuffle|barrier)"/);
+
+    expect([...(await avgPool2d(image, { kernel: size, layout }).read())]).toEqual(means);
+    expect([...(await maxPool2d(image, { kernel: size, layout }).read())]).toEqual(largest);
+    expect(kernels.definitions.slice(-2).map(({ name }) => name)).toEqual(['mean', 'max']);
   });
 });
 

@@ -1,8 +1,10 @@
 // Max and average pooling. Outputs are numbered in the order of the image's memory, so neighbouring threads read
-// neighbours. A thread takes a small window alone, and a large one is shared among lanes.
+// neighbours. A thread takes a small window alone, and a large one is shared among lanes. A window that is the whole
+// image is a plain reduction, and is left to the row programs, which can spread it over many blocks.
 import type { PoolDescriptor } from '@warpweft/conv/internal';
 import { createLaunch, index, reduceBlock } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, Launch, Value } from '@warpweft/kernel-ir';
+import { rowSteps } from '@warpweft/tensor/internal';
 
 import { accessOf, specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
 import { Accessor, type Cursor } from '../addressing/accessor.js';
@@ -11,6 +13,8 @@ import { range } from '../addressing/ranges.js';
 import { encodeElement, valueTypeOf } from '../numerics/elements.js';
 import type { Candidate } from '../planning/candidate.js';
 import { checkSupported, type GpuTarget } from '../planning/target.js';
+import { numbersOf, problemOf, type RowsProblem } from '../rows/problem.js';
+import { reducingCandidate } from '../rows/reducing.js';
 import { strided } from './tensors.js';
 import { each, slide } from './windows.js';
 
@@ -46,11 +50,32 @@ interface PoolSpec {
 }
 
 export function poolCandidates(descriptor: PoolDescriptor, target: GpuTarget): Candidate[] {
-  const { op, image } = descriptor;
+  const { op, image, axes } = descriptor;
   checkSupported(op, image.dtype, target.convDTypes, target);
   const operands = { inputs: [image.dtype], outputs: [image.dtype] };
   const launches = (isAligned: Alignment): Launch[] => [launchPool(descriptor, target, isAligned)];
-  return [{ name: `${op}_${image.dtype}`, order: 'reordered', operands, launches }];
+  const sliding: Candidate = { name: `${op}_${image.dtype}`, order: 'reordered', operands, launches };
+  const isGlobal = axes.every(
+    ({ size, kernel, dilation, padBefore, windows }) =>
+      windows === 1 && kernel === size && dilation === 1 && padBefore === 0,
+  );
+  return isGlobal ? [reducingCandidate(`${sliding.name}_global`, reductionOf(descriptor), target), sliding] : [sliding];
+}
+
+function reductionOf({ op, batch, channels, axes, image, out }: PoolDescriptor): RowsProblem {
+  const name = op === 'maxPool' ? 'max' : 'mean';
+  const outStrides = out.strides.map((stride, axis) => (axis < 2 ? stride : 0));
+  const program = {
+    name,
+    shape: [batch, channels, ...each(axes, 'size')],
+    rowRank: axes.length,
+    accesses: [
+      { ...image, operand: 0, offset: 0, conjugate: false },
+      { ...out, strides: outStrides, operand: 'out', offset: 0, conjugate: false },
+    ] as const,
+    steps: rowSteps((row) => row.store(1, name === 'max' ? row.reduce(name, row.load(0)) : row.mean(row.load(0)))),
+  };
+  return problemOf(program, numbersOf);
 }
 
 function launchPool(descriptor: PoolDescriptor, target: GpuTarget, isAligned: Alignment): Launch {
@@ -74,7 +99,8 @@ function launchPool(descriptor: PoolDescriptor, target: GpuTarget, isAligned: Al
   const run = Math.min(imageSpec.vector, 4);
   const runs = countOf(outputs) / run;
   const tapsAreNeighbours = !isChannelsLast && windows[windows.length - 1].size < COALESCED;
-  const lanes = lanesFor(runs, countOf(taps), tapsAreNeighbours, target);
+  // With channels last it is neighbouring outputs that lie side by side, so a block keeps a few of them.
+  const lanes = Math.min(lanesFor(runs, countOf(taps), tapsAreNeighbours, target), THREADS / (isChannelsLast ? 4 : 1));
   const spec: PoolSpec = {
     image: imageSpec,
     out: specOf(out, { writable: true, vectors }),
@@ -110,14 +136,14 @@ function launchPool(descriptor: PoolDescriptor, target: GpuTarget, isAligned: Al
 function lanesFor(runs: number, taps: number, tapsAreNeighbours: boolean, { threadsToFill }: GpuTarget): number {
   if (taps < MIN_SHARED_TAPS) return 1;
   const wanted = Math.max(threadsToFill / runs, taps / MAX_TAPS, tapsAreNeighbours ? COALESCED : 1);
-  return Math.min(2 ** Math.ceil(Math.log2(wanted)), 2 ** Math.floor(Math.log2(taps / MIN_TAPS)), THREADS);
+  return Math.min(2 ** Math.ceil(Math.log2(wanted)), 2 ** Math.floor(Math.log2(taps / MIN_TAPS)));
 }
 
 function emitPool(k: KernelBuilder, spec: Bound<PoolSpec>): void {
   const { run, lanes, laneStride, subgroupSize, counted } = spec;
   const [image, out] = [new Accessor(k, spec.image), new Accessor(k, spec.out)];
   const lane = k.let('lane', k.thread.div(laneStride).rem(lanes));
-  const inBlock = laneStride === 1 && lanes < THREADS ? k.thread.div(lanes) : k.thread.rem(THREADS / lanes);
+  const inBlock = laneStride === 1 ? k.thread.div(lanes) : k.thread.rem(THREADS / lanes);
   const first = k.let('first', k.block.fma(THREADS / lanes, inBlock).mul(run));
   const isOutput = k.let('isOutput', first.lt(spec.outputs));
 

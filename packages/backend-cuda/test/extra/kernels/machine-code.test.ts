@@ -160,7 +160,7 @@ test.skipIf(lacks('ptxas', ptxas))(
     const modules: string[] = [];
     const device = await simulated('sm_75', true, (ptx) => (modules.push(ptx), ptx));
     maxPool2d(device.zeros([1, 8, 8, 8], { dtype: 'float16' }), { kernel: 3, padding: 1, layout: 'channels-last' });
-    avgPool2d(device.zeros([1, 2, 8, 8], { dtype: 'float64' }), { kernel: 8 });
+    avgPool2d(device.zeros([1, 2, 8, 8], { dtype: 'float64' }), { kernel: 7 });
     gather(device.zeros([4, 16], { dtype: 'uint8' }), [1]);
     topK(device.zeros([1100], { dtype: 'float64' }), 2);
     expect(modules).toHaveLength(5);
