@@ -152,6 +152,26 @@ struct SoftmaxKernel {
   void (*normalize)(Plane states, Index rows, Index valueWidth);
 };
 
+// One loop over the cells of a window, which are `stride` elements apart.
+struct Taps {
+  Index count, stride;
+};
+
+// to[i][j] is the maximum of the window that starts at from[i][j], or its sum over `divisor`, in the accumulator type.
+// The rows of `to` are contiguous. Nothing else is read or written.
+struct Pooling {
+  Plane from, to;
+  Index rows, columns;
+  Taps taps[3];  // outermost first
+  double divisor;
+};
+
+using Pool = void (*)(const Pooling&);
+
+// Lists the places of the elements that exceed `threshold` or are NaN, in order, and counts them. `places` has room for
+// all `count`.
+using Sift = Index (*)(const std::byte* block, Index count, double threshold, std::int32_t* places);
+
 // No vector of any kernel is wider.
 constexpr Index kMaxVectorBytes = 64;
 
@@ -167,6 +187,8 @@ struct KernelSet {
   Finish finishes[kDTypeCount];
   AllFinite allFinite[kDTypeCount];
   Depthwise depthwise[kDTypeCount];
+  Pool maxPools[kDTypeCount], avgPools[kDTypeCount];
+  Sift sifts[kDTypeCount];
   WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
   SoftmaxKernel softmax[2];                    // likewise
 

@@ -3,7 +3,9 @@
 
 #include "../kernels/finish.h"
 #include "../kernels/move.h"
+#include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
@@ -14,6 +16,8 @@ void addAvx2Kernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addPools(set);
+  addSifts(set);
   addFloatKernels<6, 2>(set, "avx2");
   addIntegerKernels<2>(set, "avx2");
   set.add(broadcastKernel<Int16Pairs<>, 6, 2>("i16", "avx2"));

@@ -3,7 +3,9 @@
 #include "../simd/avx512.h"
 
 #include "../kernels/finish.h"
+#include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
@@ -13,6 +15,8 @@ void addAvx512Kernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addPools(set);
+  addSifts(set);
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
   set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));

@@ -2,6 +2,7 @@
 #include "../simd/neon.h"
 
 #include "../kernels/move.h"
+#include "../kernels/pool.h"
 #include "../kernels/products.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
@@ -12,6 +13,7 @@ void addNeonKernels(KernelSet& set) {
   addMoves(set);
   addWinograd(set);
   addSoftmax(set);
+  addPools(set);
   addFloatKernels<6, 4>(set, "neon");
   addIntegerKernels<4>(set, "neon");
 }

@@ -3,7 +3,9 @@
 
 #include "../kernels/finish.h"
 #include "../kernels/move.h"
+#include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
@@ -44,6 +46,8 @@ void addPortableKernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addPools(set);
+  addSifts(set);
   addReal<float>(set, "f32", "c64");
   addReal<double>(set, "f64", "c128");
   set.add(broadcastKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));

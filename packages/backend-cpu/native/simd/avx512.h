@@ -42,8 +42,12 @@ struct Simd<float> {
   static WW_INLINE Vec add(Vec a, Vec b) { return _mm512_add_ps(a, b); }
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm512_sub_ps(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm512_mul_ps(a, b); }
+  static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+  static WW_INLINE Vec maximum(Vec a, Vec b) {
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  }
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
   }
@@ -83,8 +87,12 @@ struct Simd<double> {
   static WW_INLINE Vec add(Vec a, Vec b) { return _mm512_add_pd(a, b); }
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm512_sub_pd(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return _mm512_mul_pd(a, b); }
+  static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_pd(a, b); }
+  static WW_INLINE Vec maximum(Vec a, Vec b) {
+    return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+  }
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52));
   }

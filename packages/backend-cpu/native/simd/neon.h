@@ -48,8 +48,10 @@ struct Simd<float> {
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_f32(a, b); }
   static WW_INLINE Vec sub(Vec a, Vec b) { return vsubq_f32(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return vmulq_f32(a, b); }
+  static WW_INLINE Vec div(Vec a, Vec b) { return vdivq_f32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
+  static WW_INLINE Vec maximum(Vec a, Vec b) { return max(a, b); }
   static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23)); }
   static WW_INLINE Vec sumPairs(Vec a, Vec b) { return vpaddq_f32(a, b); }
   template <int kDistance>
@@ -82,8 +84,10 @@ struct Simd<double> {
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_f64(a, b); }
   static WW_INLINE Vec sub(Vec a, Vec b) { return vsubq_f64(a, b); }
   static WW_INLINE Vec mul(Vec a, Vec b) { return vmulq_f64(a, b); }
+  static WW_INLINE Vec div(Vec a, Vec b) { return vdivq_f64(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f64(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f64(a, b); }
+  static WW_INLINE Vec maximum(Vec a, Vec b) { return max(a, b); }
   static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52)); }
   template <int kDistance>
   static WW_INLINE Vec exchange(Vec a) {

@@ -45,8 +45,15 @@ struct Simd {
   static WW_INLINE Vec mul(Vec a, Vec b) {
     return make([&](int i) { return a.lane[i] * b.lane[i]; });
   }
+  static WW_INLINE Vec div(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] / b.lane[i]; });
+  }
   static WW_INLINE Vec max(Vec a, Vec b) {
     return make([&](int i) { return a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]; });
+  }
+  static WW_INLINE Vec maximum(Vec a, Vec b) {
+    const Vec larger = max(b, a);
+    return make([&](int i) { return b.lane[i] == b.lane[i] ? larger.lane[i] : b.lane[i]; });
   }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(mul(a, b), c); }
   static WW_INLINE Vec intoExponent(Vec a) {

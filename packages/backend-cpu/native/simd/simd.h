@@ -4,8 +4,9 @@
 //   zero, splat          fill every lane
 //   load, store          any alignment; `load` widens from the narrower types of its kind
 //   add, madd            madd(a, b, c) = a · b + c, rounded once unless the file says otherwise
-//   floats also          sub, mul, and timesI, which multiplies (re, im) pairs by i
+//   floats also          sub, mul, div, and timesI, which multiplies (re, im) pairs by i
 //                        max(a, b), which is NaN where b is; intoExponent, which shifts a lane's bits past its mantissa
+//                        maximum(a, b), which is NaN where either is
 //                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
 //   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
 //   uint32 also          max

@@ -1,11 +1,13 @@
 // What the planner asks of an engine. A job is one parallel computation with every choice already made.
 //
-// It is plain data, which reaches C++ field by field, by name. A field called `kernel` crosses as that kernel's index.
+// It is plain data, which reaches C++ field by field, by name. A microkernel called `kernel` crosses as its index.
 import type { DType } from '@warpweft/dtype';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { AttentionJob } from './attention.js';
 import type { Matrix } from './matrix.js';
+import type { PoolJob } from './pool.js';
+import type { GatherJob, TopKJob } from './selection.js';
 
 /**
  * A register kernel of an engine: up to `mr` rows of a against micro-panels of `nr` columns of b.
@@ -210,6 +212,9 @@ export interface StencilJob extends Parallel {
 export type Job =
   | AttentionJob
   | MapJob
+  | PoolJob
+  | GatherJob
+  | TopKJob
   | GemmJob
   | PackJob
   | WinogradWeightsJob

@@ -91,7 +91,10 @@ function field(name: number, value: unknown): void {
   } else if (isMatrix(group)) {
     matrix(simplify(group));
   } else {
-    for (const key in group) field(hashOf(key), key === 'kernel' ? (group[key] as Microkernel).index : group[key]);
+    for (const key in group) {
+      const member = group[key];
+      field(hashOf(key), key === 'kernel' && typeof member === 'object' ? (member as Microkernel).index : member);
+    }
   }
   close(start);
 }

@@ -12,6 +12,8 @@ import { foldCandidates } from './conv/fold.js';
 import { addCandidates, copyCandidates } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './plan.js';
+import { poolCandidates } from './pool.js';
+import { gatherCandidates, topKCandidates } from './selection.js';
 
 export interface CpuOperation<Problem extends Descriptor = Descriptor> {
   /** How many inputs its descriptor lists, the optional ones included. The outputs follow them among the operands. */
@@ -47,6 +49,10 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   attention: ATTENTION,
   im2col: { inputs: 1, candidates: foldCandidates },
   col2im: { inputs: 1, candidates: foldCandidates },
+  maxPool: { inputs: 1, candidates: poolCandidates },
+  avgPool: { inputs: 1, candidates: poolCandidates },
+  gather: { inputs: 2, candidates: gatherCandidates },
+  topK: { inputs: 1, candidates: topKCandidates },
 };
 
 export function operationOf({ op }: Descriptor): CpuOperation {

@@ -34,6 +34,11 @@ export const NOTHING_TO_DO: Candidate = {
   plan: () => ({ jobs: [] }),
 };
 
+/** For an operation that has one way to run, and no product to order or fuse. */
+export function soleCandidate(name: string, plan: Candidate['plan']): Candidate[] {
+  return [{ name, order: 'sequential', exactFma: true, plan }];
+}
+
 /** A candidate, and whether it is a good one for the problem. */
 export interface RatedCandidate extends Candidate {
   readonly suits: boolean;

@@ -3,10 +3,13 @@ import type { Job } from '../../jobs/jobs.js';
 import type { Library } from '../kernels/library.js';
 import { prepareAttention } from './attention.js';
 import { prepareDepthwise } from './depthwise.js';
+import { prepareGather } from './gather.js';
 import { prepareGemm } from './gemm.js';
 import { prepareMap } from './map.js';
 import { preparePack } from './packer.js';
+import { preparePool } from './pool.js';
 import { Setup, type Stage } from './setup.js';
+import { prepareTopK } from './top-k.js';
 import { prepareWinograd, prepareWinogradWeights } from './winograd.js';
 
 export interface Prepared {
@@ -29,6 +32,9 @@ const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['
   winogradWeights: prepareWinogradWeights,
   winograd: prepareWinograd,
   depthwise: prepareDepthwise,
+  pool: preparePool,
+  gather: prepareGather,
+  topK: prepareTopK,
 };
 
 export function prepare(library: Library, job: Job): Prepared {

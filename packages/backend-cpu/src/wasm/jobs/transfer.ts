@@ -94,24 +94,15 @@ export class Scatter {
     this.#rectangles = new Rectangles(this.matrix, this.#width, (rectangle) => this.#empty(rectangle));
   }
 
-  /** Absent elements are dropped. */
-  copy(frame: Frame, block: Block, from: Rows): void {
+  /** Absent elements are dropped. The columns of `from` are `step` bytes apart. */
+  copy(frame: Frame, block: Block, from: Rows, step = this.#width): void {
     const { matrix } = this;
     if (!matrix.isStrided) {
-      const plane = { address: from.address, row: from.pitch, column: this.#width };
+      const plane = { address: from.address, row: from.pitch, column: step };
       return this.#rectangles.cover(matrix.start(frame, block.batch), block, plane);
     }
     const { address, pitch } = matrix.rowsAt(frame, block.batch, block.row, block.column);
-    this.#move(
-      from.address,
-      from.pitch,
-      this.#width,
-      address,
-      pitch,
-      matrix.columns[0].stride,
-      block.rows,
-      block.columns,
-    );
+    this.#move(from.address, from.pitch, step, address, pitch, matrix.columns[0].stride, block.rows, block.columns);
   }
 
   #empty({ rows, columns, address, local, top, bottom, left, right }: Rectangle): void {

@@ -19,6 +19,8 @@ const TERMS_PER_TASK = 1 << 25;
 const TERMS_PER_MOVE = 16;
 
 function termsPerElement(job: Job): number {
+  if (job.kind === 'pool') return job.axes.reduce((taps, { kernel }) => taps * kernel, TERMS_PER_MOVE);
+  if (job.kind === 'topK') return countOf(job.x.columns) * TERMS_PER_MOVE;
   if (job.kind === 'attention')
     return (
       (countOf(job.sums.cache.matrix.rows) / job.grid.columns) * (countOf(job.q.columns) + countOf(job.out.columns))
