@@ -29,6 +29,11 @@ describe.skipIf(lacksLavapipe())('on lavapipe', () => {
     expect(planMatmul(withMatrices, { a, b: a }).candidates.join()).toContain('_matrix_');
   });
 
+  test("attention and topK keep within WebGPU's default limits, and need no subgroups", async () => {
+    await using plain = await webgpu({ device: await (await unsafe.requestAdapter())!.requestDevice() });
+    for (const { run } of only(conformanceCases(profile), ['{attention,topK}/edges/float32'])) await run(plain);
+  }, 0);
+
   // With that flag, a device has all the kernels of one without.
   const onMatrices = only(cases, ['*/edges/float16']);
   for (const one of cases) test(one.name, () => one.run(onMatrices.includes(one) ? withMatrices : device), 0);
