@@ -83,7 +83,7 @@ class PoolJob : public Job {
       require(axis.loop == PoolAxis::kNoLoop || !std::exchange(isTaken[axis.loop], true), "two axes share a loop");
     }
     require(axes_.size() >= 2 && axes_.end()[-2].windows == grid_.rows && axes_.back().windows == grid_.columns &&
-                windows == out_.batch.size * checkedProduct(grid_.rows, grid_.columns) &&
+                windows == checkedProduct(grid_.batch, checkedProduct(grid_.rows, grid_.columns)) &&
                 (spread_ == 1 || spread_ == axes_.back().step),
             "the axes do not match the grid");
   }

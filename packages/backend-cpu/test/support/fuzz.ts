@@ -1,7 +1,8 @@
 // Hands the native core jobs that are nearly right. It has to refuse each, or run it within its operands.
 import { planAttention } from '@warpweft/attention';
-import { im2col } from '@warpweft/conv';
+import { avgPool2d, im2col, maxPool2d } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
+import { gather, topK } from '@warpweft/ops';
 import { add } from '@warpweft/tensor';
 import fc from 'fast-check';
 import { expect } from 'vitest';
@@ -31,6 +32,10 @@ function recordValidCalls(addon: Addon, isa: Isa) {
   }
   const image = device.randn([2, 3, 9, 7], { seed: 1 });
   im2col(add(image, image.slice(0, 0, 1)), { kernel: 3, padding: 2, stride: 2 });
+  maxPool2d(image, { kernel: 3, stride: 2, padding: 1, dilation: 2, ceilMode: true });
+  avgPool2d(device.zeros([1, 20, 19, 3]), { kernel: [20, 19], layout: 'channels-last' });
+  for (const table of [image, image.transpose()]) gather(table, device.tensor([1, -1, 0, 2], { dtype: 'int32' }));
+  topK(image.reshape([2, -1]), 5);
   for (const mask of [device.zeros([2, 1, 1, 9], { dtype: 'bool' }), device.zeros([2, 9])]) {
     const operands = { q: image.slice(2, 0, 2), k: image.slice(1, 0, 1), v: image.slice(1, 1, 2), mask };
     for (const sku of planAttention(device, operands).candidates) {
