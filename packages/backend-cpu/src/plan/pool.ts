@@ -11,9 +11,10 @@ import { NOTHING_TO_DO, soleCandidate, type Candidate, type CpuPlan } from './pl
 const BLOCK_BYTES = 16 << 10;
 /** Of the cells that a block's windows read. Small enough that a few large windows still make several tasks. */
 const MAX_READ_BYTES = 256 << 10;
-/** A block's rows are worth no less, since the kernel works on four vectors at a time. */
+/** The kernels work on four vectors at a time. */
 const MIN_ROW_BYTES = 256;
 const BYTES_PER_CYCLE = 32;
+/** With more, even a vector of four floats would hold only one window that is wanted. */
 const MAX_SPREAD = 4;
 /** The longest chain of additions. */
 const MAX_CHAIN = 256;

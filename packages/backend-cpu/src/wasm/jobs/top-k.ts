@@ -12,6 +12,18 @@ const MIN_BLOCK = 16;
 /** An entry is two float64: a value, and its index. Entries go by their place in the memory. */
 const ENTRY_BYTES = 16;
 
+interface Views {
+  readonly entries: Float64Array;
+  readonly singles: Float32Array;
+  readonly words: Int32Array;
+  readonly halves: Uint16Array;
+}
+
+function viewsOf(buffer: ArrayBufferLike): Views {
+  const [entries, singles] = [new Float64Array(buffer), new Float32Array(buffer)];
+  return { entries, singles, words: new Int32Array(buffer), halves: new Uint16Array(buffer) };
+}
+
 /** The first `count` of two descending runs. `to` may end where it would overtake `b`. */
 function merge(
   entries: Float64Array,
@@ -57,20 +69,11 @@ export function prepareTopK(setup: Setup, job: TopKJob): Stage {
   const [staged, sifted] = [x.reserve(setup, 1, blockLength), setup.reserve(1, blockLength * 4)];
   const buffers = setup.reserve(2, Math.min(length, 2 * k + blockLength) * ENTRY_BYTES);
   const sift = setup.library.get(emitSift, { dtype: via });
-  let [entries, singles, words, halves] = [
-    new Float64Array(),
-    new Float32Array(),
-    new Int32Array(),
-    new Uint16Array(),
-  ] as [Float64Array, Float32Array, Int32Array, Uint16Array];
-
-  function viewMemory(buffer: ArrayBufferLike): void {
-    [entries, singles] = [new Float64Array(buffer), new Float32Array(buffer)];
-    [words, halves] = [new Int32Array(buffer), new Uint16Array(buffer)];
-  }
+  let views = viewsOf(new ArrayBuffer(0));
 
   /** The values come from the row itself, so that their bits are kept. */
   function write(best: number, from: number, to: number, indicesAt: number): void {
+    const { entries, words, halves } = views;
     const [stride, parts] = [x.matrix.columns[0].stride / 2, values.width / 2];
     for (let i = 0; i < k; i++) {
       const index = (words[indicesAt / 4 + i] = entries[2 * (best + i) + 1]);
@@ -80,10 +83,12 @@ export function prepareTopK(setup: Setup, job: TopKJob): Stage {
   }
 
   const stage = stageOf(job.grid, ({ batch }, frame) => {
+    const { entries, singles, words } = views;
     const elements = via === 'float32' ? singles : via === 'int32' ? words : entries;
     const places = sifted.in(frame).address;
-    let best = buffers.in(frame).address / ENTRY_BYTES;
-    let spare = best + buffers.pitch / ENTRY_BYTES;
+    // As integers, which keeps the merges out of floating point.
+    let best = (buffers.in(frame).address / ENTRY_BYTES) | 0;
+    let spare = (best + buffers.pitch / ENTRY_BYTES) | 0;
     // `best` has `held` in order, and `count` in all.
     for (let seen = 0, held = 0, count = 0; seen < length;) {
       const threshold = entries[2 * (best + k - 1)];
@@ -109,7 +114,7 @@ export function prepareTopK(setup: Setup, job: TopKJob): Stage {
     tasks: stage.tasks,
     run(task, frame) {
       const { buffer } = setup.library.memory;
-      if (buffer !== entries.buffer) viewMemory(buffer);
+      if (buffer !== views.entries.buffer) views = viewsOf(buffer);
       stage.run(task, frame);
     },
   };
