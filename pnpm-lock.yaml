@@ -195,6 +195,9 @@ importers:
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../../packages/ptx-sim
+      '@warpweft/quant':
+        specifier: workspace:*
+        version: link:../../packages/quant
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor
@@ -399,6 +402,9 @@ importers:
       '@warpweft/ops':
         specifier: workspace:^
         version: link:../ops
+      '@warpweft/quant':
+        specifier: workspace:^
+        version: link:../quant
     devDependencies:
       '@types/node':
         specifier: 'catalog:'
@@ -583,6 +589,9 @@ importers:
       '@warpweft/ops':
         specifier: workspace:^
         version: link:../ops
+      '@warpweft/quant':
+        specifier: workspace:^
+        version: link:../quant
     devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
@@ -682,6 +691,9 @@ importers:
       '@warpweft/ops':
         specifier: workspace:^
         version: link:../ops
+      '@warpweft/quant':
+        specifier: workspace:^
+        version: link:../quant
     devDependencies:
       '@warpweft/tensor':
         specifier: workspace:*
@@ -799,6 +811,28 @@ importers:
       fast-check:
         specifier: 'catalog:'
         version: 4.11.1
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
+  packages/quant:
+    dependencies:
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+      '@warpweft/gemm':
+        specifier: workspace:^
+        version: link:../gemm
+    devDependencies:
+      '@warpweft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
       typescript:
         specifier: 'catalog:'
         version: 6.0.3

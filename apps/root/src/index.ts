@@ -9,6 +9,7 @@ export * from '@warpweft/dtype';
 export * from '@warpweft/gemm';
 export * from '@warpweft/ops';
 export * from '@warpweft/ptx-opt';
+export * from '@warpweft/quant';
 export * from '@warpweft/tensor';
 export * from '@warpweft/tensor/io';
 

@@ -1,7 +1,8 @@
 // Convolution and transposed convolution.
 import type { DType } from '@warpweft/dtype';
-import { EPILOGUE_OPTIONS, EPILOGUE_SCALARS, REQUEST_OPTIONS } from '@warpweft/gemm/internal';
-import type { EpilogueOptions, KernelOptions } from '@warpweft/gemm/internal';
+import { EPILOGUE_INPUTS, EPILOGUE_OPTIONS, EPILOGUE_SCALARS, productOperands } from '@warpweft/gemm/internal';
+import { REQUEST_OPTIONS } from '@warpweft/gemm/internal';
+import type { EpilogueOptions, KernelOptions, Scaled, WithScale } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
 import { call, createPlan, Operation } from '@warpweft/tensor/internal';
 
@@ -28,7 +29,7 @@ export interface ConvTransposeOptions<Out extends DType = DType> extends ConvOpt
 
 /** What `planConv` takes: the operands, as tensors or descriptions, and the options. */
 export interface ConvProblem<D extends DType = DType, Out extends DType = D>
-  extends ConvSettings, EpilogueOptions<Out, Operand, Operand<Out>> {
+  extends ConvSettings, EpilogueOptions<Out, Operand, Operand<Out>, Operand<'float32'>> {
   input: Operand<D>;
   weight: Operand<D>;
 }
@@ -38,6 +39,7 @@ export interface ConvOperands<D extends DType = DType, Out extends DType = D> {
   input: Tensor<D>;
   weight: Tensor<D>;
   bias?: Tensor;
+  scale?: Tensor<'float32'>;
   addend?: Tensor<Out>;
   out?: Tensor<Out>;
 }
@@ -56,7 +58,7 @@ function define(kind: 'conv' | 'convTranspose', rank?: number): Operation {
   return new Operation({
     name,
     required: ['input', 'weight'],
-    optional: ['addend', 'bias'],
+    optional: EPILOGUE_INPUTS,
     inPlace: ['addend'],
     options: kind === 'conv' ? CONV_OPTIONS : [...CONV_OPTIONS, 'outputPadding'],
     scalars: EPILOGUE_SCALARS,
@@ -64,20 +66,21 @@ function define(kind: 'conv' | 'convTranspose', rank?: number): Operation {
   });
 }
 
-type Conv = <D extends DType, Out extends DType = D>(
+type Conv = <D extends DType, Out extends DType = D, S = undefined>(
   input: Tensor<D>,
   weight: Tensor<D>,
-  options?: ConvOptions<Out>,
-) => Tensor<NoInfer<Out>>;
-type ConvTranspose = <D extends DType, Out extends DType = D>(
+  options?: ConvOptions<Out> & WithScale<S>,
+) => Tensor<Scaled<Out, S>>;
+type ConvTranspose = <D extends DType, Out extends DType = D, S = undefined>(
   input: Tensor<D>,
   weight: Tensor<D>,
-  options?: ConvTransposeOptions<Out>,
-) => Tensor<NoInfer<Out>>;
+  options?: ConvTransposeOptions<Out> & WithScale<S>,
+) => Tensor<Scaled<Out, S>>;
 
-function convolution(kind: 'conv' | 'convTranspose', rank: number): ConvTranspose {
+function convolution(kind: 'conv' | 'convTranspose', rank: number): Conv & ConvTranspose {
   const operation = define(kind, rank);
-  return (input, weight, options) => call(operation, [input, weight, options?.addend, options?.bias], options);
+  return <D extends DType>(input: Tensor, weight: Tensor, options?: ConvOptions) =>
+    call<D>(operation, productOperands(input, weight, options), options);
 }
 
 /** Input `[batch, in, length]`, weight `[out, in / groups, kernel]`. */
@@ -98,17 +101,17 @@ const conv = /* @__PURE__ */ define('conv');
 const convTranspose = /* @__PURE__ */ define('convTranspose');
 
 /** Chooses a kernel for a convolution of any rank. */
-export function planConv<D extends DType, Out extends DType = D>(
+export function planConv<D extends DType, Out extends DType = D, S = undefined>(
   device: Device,
-  problem: ConvProblem<D, Out>,
-): Plan<ConvOperands<D, NoInfer<Out>>, NoInfer<Out>> {
+  problem: ConvProblem<D, Out> & WithScale<S>,
+): Plan<ConvOperands<D, Scaled<Out, S>>, Scaled<Out, S>> {
   return createPlan(conv, device, problem);
 }
 
 /** Chooses a kernel for a transposed convolution of any rank. */
-export function planConvTranspose<D extends DType, Out extends DType = D>(
+export function planConvTranspose<D extends DType, Out extends DType = D, S = undefined>(
   device: Device,
-  problem: ConvProblem<D, Out> & { outputPadding?: PerAxis },
-): Plan<ConvOperands<D, NoInfer<Out>>, NoInfer<Out>> {
+  problem: ConvProblem<D, Out> & { outputPadding?: PerAxis } & WithScale<S>,
+): Plan<ConvOperands<D, Scaled<Out, S>>, Scaled<Out, S>> {
   return createPlan(convTranspose, device, problem);
 }

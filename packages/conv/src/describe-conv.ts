@@ -1,7 +1,8 @@
 // From a call's layouts and options to the descriptor of a convolution or a gradient.
 import type { DType } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
-import { describeProduct, resolveEpilogue, resolveOutDType, resolveRequest } from '@warpweft/gemm/internal';
+import { describeProduct, epilogueDType, resolveEpilogue, resolveOutDType } from '@warpweft/gemm/internal';
+import { resolveRequest } from '@warpweft/gemm/internal';
 import {
   checkInteger,
   checkShape,
@@ -67,15 +68,16 @@ interface Problem {
 
 /** What all four have in common: the result, the epilogue and the request. */
 function complete(operation: string, { inputs, out: givenOut, options }: Signature, problem: Problem): Description {
-  const { op, dtype, geometry, given, resultLayout } = problem;
-  const [, , addend, bias] = inputs;
+  const { op, geometry, given, resultLayout } = problem;
+  const [, , addend, bias, scale] = inputs;
+  const dtype = epilogueDType(operation, problem.dtype, scale);
   const [, , result] = ROLES[op];
   const shape = shapeOf(result, geometry);
   const outDType = resolveOutDType(operation, dtype, options.outDType, givenOut);
   const out = resolveOutput(operation, givenOut, outDType, arrange(shape, resultLayout));
   const { epilogue, addendStrides } = resolveEpilogue(
     operation,
-    { dtype, out, channels: shape[1], bias, addend },
+    { dtype, out, channels: shape[1], bias, scale, addend },
     options,
   );
   const descriptor: ConvDescriptor = {
@@ -87,7 +89,7 @@ function complete(operation: string, { inputs, out: givenOut, options }: Signatu
     epilogue,
   };
   const windows = geometry.axes.map((axis) => axis.windows);
-  return { ...describeProduct(descriptor, dtype, out), windows };
+  return { ...describeProduct(descriptor, problem.dtype, out), windows };
 }
 
 export function describeConv(operation: string, signature: Signature, rank?: number): Description {

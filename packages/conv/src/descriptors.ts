@@ -19,13 +19,13 @@ export interface ConvOperand {
 }
 
 /**
- * | op               | result   | inputs                               | sums over, in this order | absent terms    |
- * | ---------------- | -------- | ------------------------------------ | ------------------------ | --------------- |
- * | `conv`           | features | `[image, weight, addend?, bias?]`    | channel, taps            | multiply as 0   |
- * | `convTranspose`  | image    | `[features, weight, addend?, bias?]` | feature, taps            | are skipped     |
- * | `convWeightGrad` | weight   | `[image, features, addend?]`         | batch, windows           | are skipped     |
+ * | op               | result   | inputs                                       | sums over, in this order | absent terms    |
+ * | ---------------- | -------- | -------------------------------------------- | ------------------------ | --------------- |
+ * | `conv`           | features | `[image, weight, addend?, bias?, scale?]`    | channel, taps            | multiply as 0   |
+ * | `convTranspose`  | image    | `[features, weight, addend?, bias?, scale?]` | feature, taps            | are skipped     |
+ * | `convWeightGrad` | weight   | `[image, features, addend?]`                 | batch, windows           | are skipped     |
  *
- * An input gradient is a `convTranspose`. The bias runs along axis 1 of the result; gradients never have one.
+ * An input gradient is a `convTranspose`. The bias and the scale run along axis 1 of the result; gradients have neither.
  */
 export interface ConvDescriptor extends Descriptor {
   readonly op: 'conv' | 'convTranspose' | 'convWeightGrad';

@@ -1,4 +1,4 @@
-// The gradients of a convolution. They take the forward call's options, without bias.
+// The gradients of a convolution. They take the forward call's options, without bias and scale.
 import type { DType } from '@warpweft/dtype';
 import { EPILOGUE_SCALARS, type EpilogueOptions } from '@warpweft/gemm/internal';
 import type { Device, Operand, Plan, Tensor } from '@warpweft/tensor';
@@ -7,7 +7,8 @@ import { call, createPlan, Operation, type Description, type Signature } from '@
 import { CONV_OPTIONS, type ConvSettings } from './conv.js';
 import { describeInputGrad, describeWeightGrad } from './describe-conv.js';
 
-type GradOptions<Out extends DType, Result> = ConvSettings & Omit<EpilogueOptions<Out, never, Result>, 'bias'>;
+type GradOptions<Out extends DType, Result> = ConvSettings &
+  Omit<EpilogueOptions<Out, never, Result>, 'bias' | 'scale'>;
 
 export type ConvInputGradOptions<Out extends DType = DType, Result = Tensor<Out>> = GradOptions<Out, Result> & {
   /** The shape of the forward call's input, in `layout`. */

@@ -4,7 +4,7 @@ import type { Descriptor } from '@warpweft/tensor/backend';
 import { broadcastStrides, commonDType, mergeAxes, resolveOutput } from '@warpweft/tensor/internal';
 import type { Description, Layout, Shape, Signature } from '@warpweft/tensor/internal';
 
-import { describeProduct, resolveEpilogue, resolveOutDType, type Epilogue } from './epilogue.js';
+import { describeProduct, epilogueDType, resolveEpilogue, resolveOutDType, type Epilogue } from './epilogue.js';
 import { resolveRequest } from './request.js';
 import { resolveShapes } from './shapes.js';
 
@@ -20,7 +20,7 @@ export interface MatrixOperand {
 }
 
 /**
- * `out[batch] = epilogue(a[batch] · b[batch])`, with `a` m × k and `b` k × n; inputs `[a, b, addend?, bias?]`.
+ * `out[batch] = epilogue(a[batch] · b[batch])`, with `a` m × k and `b` k × n; inputs `[a, b, addend?, bias?, scale?]`.
  * Batch axes are merged where the strides allow, and folded into m where `b` is shared, so there may be none.
  */
 export interface MatmulDescriptor extends Descriptor {
@@ -34,7 +34,7 @@ export interface MatmulDescriptor extends Descriptor {
   readonly out: MatrixOperand;
   /** Present only if it is to be read. It may be exactly `out`. */
   readonly addend?: MatrixOperand;
-  /** The bias runs along n. */
+  /** The bias and the scale run along n. */
   readonly epilogue: Epilogue;
 }
 
@@ -44,12 +44,24 @@ function inputStrides({ shape, strides }: Layout, batch: Shape, vector: 'row' | 
   return [...(broadcastStrides(shape.slice(0, -2), strides.slice(0, -2), batch) as Shape), ...matrix];
 }
 
-export function describeMatmul({ inputs, out: given, options }: Signature): Description {
-  const [a, b, addend, bias] = inputs as readonly [Layout, Layout, Layout?, Layout?];
-  const dtype = commonDType('matmul', { a, b });
+export function describeMatmul(signature: Signature): Description {
+  const [a, b] = signature.inputs as readonly Layout[];
+  commonDType('matmul', { a, b });
+  return describeMatrixProduct('matmul', signature);
+}
+
+/** As matmul, but the dtype of `b` is the caller's concern. */
+export function describeMatrixProduct(operation: string, { inputs, out: given, options }: Signature): Description {
+  const [a, b, addend, bias, scale] = inputs as readonly [Layout, Layout, Layout?, Layout?, Layout?];
+  const dtype = epilogueDType(operation, a.dtype, scale);
   const { batch, m, n, k, result } = resolveShapes(a.shape, b.shape);
-  const out = resolveOutput('matmul', given, resolveOutDType('matmul', dtype, options.outDType, given), result);
-  const { epilogue, addendStrides } = resolveEpilogue('matmul', { dtype, out, channels: n, bias, addend }, options);
+  const out = resolveOutput(operation, given, resolveOutDType(operation, dtype, options.outDType, given), result);
+  const weightDType = b.dtype === a.dtype ? undefined : b.dtype;
+  const { epilogue, addendStrides } = resolveEpilogue(
+    operation,
+    { dtype, weightDType, out, channels: n, bias, scale, addend },
+    options,
+  );
 
   const withDroppedAxes = (strides: Shape): Shape => {
     const withRows = a.shape.length > 1 ? strides : strides.toSpliced(batch.length, 0, 0);
@@ -80,7 +92,7 @@ export function describeMatmul({ inputs, out: given, options }: Signature): Desc
   });
   const descriptor: MatmulDescriptor = {
     op: 'matmul',
-    request: resolveRequest('matmul', options),
+    request: resolveRequest(operation, options),
     batch: outer.shape.slice(0, batchRank),
     m: hasRows ? outer.shape[batchRank] : 1,
     n,
@@ -91,5 +103,5 @@ export function describeMatmul({ inputs, out: given, options }: Signature): Desc
     addend: operands.at(3),
     epilogue,
   };
-  return describeProduct(descriptor, dtype, out);
+  return describeProduct(descriptor, a.dtype, out);
 }

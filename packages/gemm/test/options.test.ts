@@ -112,10 +112,8 @@ describe('alpha and beta', () => {
 test.each(['hardswish', 'hardsigmoid'] as const)(
   '%s is refused unless the kernel says that it has it',
   (activation) => {
-    expect(() => recording(false).multiply({ activation })).toThrow(
-      `this idle device has no activation '${activation}'`,
-    );
-    const { device, lastDescriptor } = planningDevice<MatmulDescriptor>({ activations: [activation] });
+    expect(() => recording(false).multiply({ activation })).toThrow(`this idle device cannot apply '${activation}'`);
+    const { device, lastDescriptor } = planningDevice<MatmulDescriptor>({ features: [activation] });
     matmul(device.zeros([1]), device.zeros([1]), { activation });
     expect(lastDescriptor().epilogue.activation).toBe(activation);
   },

@@ -3,7 +3,7 @@ import { isIntegral, partsOf, show } from '@warpweft/dtype/internal';
 import type { Tensor } from '@warpweft/tensor';
 import type { Descriptor, ElementwiseOperand } from '@warpweft/tensor/backend';
 import { ANY_KERNEL, call, checkOperandDType, invalidArgument, mergeAxes, Operation } from '@warpweft/tensor/internal';
-import { resolveOutput, shapeMismatch, viewOf, type Layout, type Shape } from '@warpweft/tensor/internal';
+import { PackedMatrix, resolveOutput, shapeMismatch, viewOf, type Layout, type Shape } from '@warpweft/tensor/internal';
 
 /**
  * `out[i, j] = table[indices[i], j]`, bits unchanged but for conjugation; inputs `[table, indices]`. Here i runs over
@@ -25,12 +25,13 @@ export interface GatherDescriptor extends Descriptor {
   readonly out: ElementwiseOperand;
 }
 
-function rowsOf({ shape }: Layout): number {
+function rowsOf(table: Layout): number {
+  const { shape } = table.packing ?? table;
   if (shape.length === 0) throw shapeMismatch('gather', 'table is a scalar, and has no rows');
   return shape[0];
 }
 
-const operation = /* @__PURE__ */ new Operation({
+const ofTensor = /* @__PURE__ */ new Operation({
   name: 'gather',
   required: ['table', 'indices'],
   describe({ inputs, out: given }) {
@@ -67,6 +68,12 @@ function checkIndices(indices: unknown, rows: number): void {
   }
 }
 
+/** Rows of a quantised matrix, decoded. */
+export function gather(
+  table: PackedMatrix,
+  indices: Tensor<'int32'> | Indices,
+  options?: { out?: Tensor<'float32'> },
+): Tensor<'float32'>;
 /**
  * Rows of a table: `[rows, ...rest]` gives `[...indices.shape, ...rest]`. An array of indices is checked. In a tensor,
  * an index out of range gives NaN, or 0 where the dtype has no NaN.
@@ -75,9 +82,18 @@ export function gather<D extends DType>(
   table: Tensor<D>,
   indices: Tensor<'int32'> | Indices,
   options?: { out?: Tensor<D> },
-): Tensor<D> {
+): Tensor<D>;
+/** For a table that may be either. */
+export function gather<D extends DType>(
+  table: Tensor<D> | PackedMatrix,
+  indices: Tensor<'int32'> | Indices,
+  options?: { out?: Tensor<NoInfer<D> | 'float32'> },
+): Tensor<D | 'float32'>;
+export function gather(table: Tensor | PackedMatrix, indices: Tensor<'int32'> | Indices, options?: object): Tensor {
+  const { layout } = viewOf('gather', 'table', table, true);
+  const operation = table instanceof PackedMatrix ? PackedMatrix.gatherOf(table) : ofTensor;
   if (!Array.isArray(indices) && !ArrayBuffer.isView(indices)) return call(operation, [table, indices], options);
-  checkIndices(indices, rowsOf(viewOf('gather', 'table', table).layout));
+  checkIndices(indices, rowsOf(layout));
   const uploaded = table.device.tensor(indices as number[], { dtype: 'int32' });
   try {
     return call(operation, [table, uploaded], options);

@@ -6,6 +6,7 @@ import type { Backend, Binding, DeviceInfo } from './backend/types.js';
 import { Layout } from './geometry/layout.js';
 import { checkShape, checkStrides, sizeOf, type Shape } from './geometry/shape.js';
 import { checkFlag, checkInteger, checkOptions, invalidArgument, shapeMismatch } from './options.js';
+import { peekPacked, type PackedMatrix } from './packed.js';
 import { fillNormal } from './random.js';
 import { Storage } from './runtime/memory.js';
 import { register } from './runtime/registry.js';
@@ -178,12 +179,12 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
   /** Runs `body`, and disposes the tensors that it made, except those that it returns: alone, or in arrays or objects. */
   scope<T>(body: () => T): T {
     this.#runtime.checkOpen('scope');
-    return runScope(this.#runtime, body, peekView);
+    return runScope(this.#runtime, body, (value) => peekView(value) ?? peekPacked(value));
   }
 
-  /** Lets a tensor outlive the scopes that are open, and returns it. A view keeps its storage. */
-  keep<D extends DType>(tensor: Tensor<D>): Tensor<D> {
-    leaveScopes(this.#viewOf('keep', tensor));
+  /** Lets a tensor or a quantised matrix outlive the scopes that are open, and returns it. A view keeps its storage. */
+  keep<T extends Tensor | PackedMatrix>(tensor: T): T {
+    leaveScopes(this.#viewOf('keep', tensor, true));
     return tensor;
   }
 
@@ -222,9 +223,9 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
     return { buffer, offset, conjugate: layout.conjugate };
   }
 
-  #viewOf(operation: string, tensor: unknown): View {
+  #viewOf(operation: string, tensor: unknown, mayBePacked = false): View {
     this.#runtime.checkOpen(operation);
-    const view = viewOf(operation, 'the argument', tensor);
+    const view = viewOf(operation, 'the argument', tensor, mayBePacked);
     if (view.runtime === this.#runtime) return view;
     const problem = 'the tensor is on another device; move it with to(device)';
     throw new WarpweftError('DEVICE_MISMATCH', `${operation}: ${problem}`);

@@ -9,6 +9,7 @@ import * as views from './geometry/views.js';
 import { castOperation, copyOperation } from './operations/copy.js';
 import type { Operation } from './operations/operation.js';
 import { checkFlag, checkOptions, invalidArgument } from './options.js';
+import { peekPacked } from './packed.js';
 import { runtimeOf } from './runtime/registry.js';
 import { View } from './runtime/runtime.js';
 import { download, downloadWith, uploadInto, uploadNew } from './runtime/transfer.js';
@@ -17,11 +18,14 @@ import { encodeValues, type Values } from './values.js';
 /** The view behind a tensor, live or not; undefined for anything else. */
 export let peekView: (value: unknown) => View | undefined;
 
-/** The view behind an argument that has to be a live tensor. */
-export function viewOf(operation: string, name: string, value: unknown): View {
-  const view = peekView(value);
-  if (!view) throw invalidArgument(operation, `${name} must be a tensor, as device.tensor() makes; got ${show(value)}`);
-  return view.check(operation, name);
+/** The view behind an argument that has to be a live tensor or, if `mayBePacked`, a live packed matrix. */
+export function viewOf(operation: string, name: string, value: unknown, mayBePacked = false): View {
+  const view = peekView(value) ?? (mayBePacked ? peekPacked(value) : undefined);
+  if (view) return view.check(operation, name);
+  const problem = peekPacked(value)
+    ? 'must be a tensor, not a QuantizedMatrix; linear() and gather() take one, and dequantize() makes a tensor of it'
+    : `must be a tensor, as device.tensor() makes${mayBePacked ? ', or a QuantizedMatrix' : ''}; got ${show(value)}`;
+  throw invalidArgument(operation, `${name} ${problem}`);
 }
 
 /** For the other contract packages, which do not see the constructor. */

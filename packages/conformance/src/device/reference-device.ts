@@ -22,7 +22,7 @@ function plan(descriptor: Descriptor): Kernel<Uint8Array> {
     workspaceBytes: 0,
     candidates: [name],
     takesScalars: true,
-    activations: OPTIONAL_ACTIVATIONS,
+    features: OPTIONAL_ACTIVATIONS,
     run: (inputs, out, extra) =>
       run(descriptor as never, { inputs, out, outputs: extra?.outputs ?? [], scalars: extra?.scalars ?? [] }),
   };

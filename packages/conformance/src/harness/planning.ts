@@ -46,8 +46,8 @@ export function dryRun(device: Device, calls: (dry: Device) => unknown, sku?: st
   const plan = (descriptor: Descriptor): Kernel<unknown> => {
     const kernel = planForcing(backend, descriptor, sku);
     kernels.push(kernel);
-    const { name, order, exactFma, activations, candidates } = kernel;
-    return { name, order, exactFma, activations, candidates, workspaceBytes: 0, run: nothing };
+    const { name, order, exactFma, features, panelBytes, candidates } = kernel;
+    return { name, order, exactFma, features, panelBytes, candidates, workspaceBytes: 0, run: nothing };
   };
   const memory = { allocate: () => ({}), free: nothing, upload: nothing, download: async () => new Uint8Array() };
   calls(createDevice({ info: backend.info, garbageCollected: true, ...memory, synchronize: async () => {}, plan }));

@@ -10,7 +10,7 @@ import type { Random } from './random.js';
 import type { Callable } from './record.js';
 
 /** A call's arguments, but its tensors. Those that several operations share are named. */
-export interface Settings extends WindowSettings, Omit<MatmulOptions, 'bias' | 'addend' | 'out'> {
+export interface Settings extends WindowSettings, Omit<MatmulOptions, 'bias' | 'scale' | 'addend' | 'out'> {
   readonly groups?: number;
   readonly layout?: ChannelLayout;
   readonly outputLayout?: ChannelLayout;

@@ -1,7 +1,7 @@
 // Compiled, never run: what the types of dtype, tensor, gemm and conv infer and refuse.
 import { avgPool2d, col2im, conv2d, convInputGrad, convTranspose1d, im2col, maxPool2d, planConv } from '@warpweft/conv';
-import { accumulatorDType, decode } from '@warpweft/dtype';
-import { matmul, matmulBias, planMatmul } from '@warpweft/gemm';
+import { accumulatorDType, decode, type DType } from '@warpweft/dtype';
+import { matmul, matmulBias, planMatmul, type MatmulOptions } from '@warpweft/gemm';
 import { add, type Device, type Tensor } from '@warpweft/tensor';
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -45,6 +45,20 @@ exactly<Tensor<'float32'>>()(
   planConv(device, { input: floats, weight: floats }).run({ input: floats, weight: floats }),
 );
 
+const scale = device.zeros([4]);
+declare const options: MatmulOptions<'int8'>;
+exactly<Tensor<'float32'>>()(matmul(bytes, bytes, { scale, activation: 'gelu' }));
+exactly<Tensor<'float16'>>()(matmulBias(bytes, bytes, floats, { scale, outDType: 'float16' }));
+exactly<Tensor<'float16'>>()(matmul(halves, halves, { scale }));
+exactly<Tensor<'int8'>>()(matmul(bytes, bytes, options));
+exactly<Tensor<'float32'>>()(conv2d(bytes, bytes, { scale, addend: floats }));
+exactly<Tensor<'float32'>>()(planMatmul(device, { a: bytes, b: bytes, scale }).run({ a: bytes, b: bytes, scale }));
+exactly<Tensor<'float32'>>()(
+  planConv(device, { input: bytes, weight: bytes, scale }).run({ input: bytes, weight: bytes, scale }),
+);
+exactly<Tensor<'float16'>>()((floats.constant ? conv2d : convTranspose1d)(halves, halves));
+export const square = <D extends DType>(a: Tensor<D>): Tensor<D> => matmul(a, a, { alpha: 2 });
+
 {
   using temporary = device.zeros([1]);
   exactly<number>()(temporary.size);
@@ -60,6 +74,10 @@ matmul(floats, floats, { activation: 'swish' });
 conv2d(floats, floats, { outputPadding: 1 });
 // @ts-expect-error a gradient has no bias
 convInputGrad(floats, floats, { inputShape: [], bias: floats });
+// @ts-expect-error nor a scale
+convInputGrad(floats, floats, { inputShape: [], scale });
+// @ts-expect-error a scale is float32
+matmul(halves, halves, { scale: halves });
 // @ts-expect-error the kernel is required
 im2col(floats, {});
 // @ts-expect-error shapes are read-only

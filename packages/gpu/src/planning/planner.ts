@@ -91,7 +91,7 @@ class PlannedKernel<Buffer> implements Kernel<Buffer> {
   readonly exactFma: boolean;
   readonly workspaceBytes: number;
   readonly takesScalars = true;
-  readonly activations = OPTIONAL_ACTIVATIONS;
+  readonly features = OPTIONAL_ACTIVATIONS;
   readonly candidates: readonly string[];
   readonly #runner: Runner<Buffer>;
 

@@ -94,8 +94,13 @@ export interface Kernel<Buffer> {
    * descriptor gives as exactly 0 or 1 never changes.
    */
   readonly takesScalars?: boolean;
-  /** Which of 'hardswish' and 'hardsigmoid' it can apply. A kernel that does not list the one asked for is never run. */
-  readonly activations?: readonly string[];
+  /**
+   * Which it applies of the parts of an epilogue that a backend could overlook: 'hardswish', 'hardsigmoid' and 'scale'.
+   * A kernel that does not list one that the call needs is never run.
+   */
+  readonly features?: readonly string[];
+  /** Of a kernel that repacks quantised weights: the size of one panel of its result. */
+  readonly panelBytes?: number;
   /** Compiles without blocking. */
   ready?(): Promise<void>;
   /** `inputs` are in the order that the descriptor documents. Not called for an empty result. */

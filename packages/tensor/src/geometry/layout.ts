@@ -4,6 +4,12 @@ import { rowMajorStrides, sameShape, sizeOf, type Shape } from './shape.js';
 
 let layoutCount = 0;
 
+/** The matrix that opaque bytes stand for. */
+export interface Packing {
+  readonly format: string;
+  readonly shape: Shape;
+}
+
 /** All that a plan may know about an operand: everything but where it is. Immutable, but for what it remembers. */
 export class Layout {
   readonly dtype: DType;
@@ -12,6 +18,8 @@ export class Layout {
   readonly constant: boolean;
   /** Whether the values are the conjugates of what is stored. */
   readonly conjugate: boolean;
+  /** Set where the elements are the bytes of a packed matrix. */
+  readonly packing: Packing | undefined;
   /** Bytes per element. */
   readonly width: number;
   readonly size: number;
@@ -30,6 +38,7 @@ export class Layout {
     strides: Shape = rowMajorStrides(shape),
     constant = false,
     conjugate = false,
+    packing?: Packing,
   ) {
     let span = 1;
     let hash = dtype.length;
@@ -44,6 +53,7 @@ export class Layout {
     this.strides = Object.freeze(strides);
     this.constant = constant;
     this.conjugate = conjugate;
+    this.packing = packing;
     this.span = this.size === 0 ? 0 : span;
     this.hash = hash;
   }
@@ -79,7 +89,8 @@ export class Layout {
       this.dtype === other.dtype &&
       this.constant === other.constant &&
       this.conjugate === other.conjugate &&
-      sameShape(this.shape, other.shape) &&
+      this.packing?.format === other.packing?.format &&
+      sameShape(this.packing?.shape ?? this.shape, other.packing?.shape ?? other.shape) &&
       this.stepsLike(other.strides)
     );
   }

@@ -7,11 +7,13 @@ import { Tensor, viewOf } from '../tensor.js';
 import type { Inputs, Operation } from './operation.js';
 
 /** Checks that the operands are live tensors, and that the required ones are there. */
-export function inputViews({ contract, inputNames }: Operation, operands: readonly unknown[]): Inputs {
+export function inputViews({ contract, inputNames, packedIndex }: Operation, operands: readonly unknown[]): Inputs {
   const views = new Array<Inputs[number]>(operands.length);
   for (let index = 0; index < operands.length; index++) {
     const isAbsent = operands[index] === undefined && index >= contract.required.length;
-    views[index] = isAbsent ? undefined : viewOf(contract.name, inputNames[index], operands[index]);
+    views[index] = isAbsent
+      ? undefined
+      : viewOf(contract.name, inputNames[index], operands[index], index === packedIndex);
   }
   return views;
 }

@@ -7,6 +7,7 @@ import { Layout } from '../geometry/layout.js';
 import { overlapsItself } from '../geometry/overlap.js';
 import { checkShape, sameShape, type Shape } from '../geometry/shape.js';
 import { invalidArgument, shapeMismatch, type Options } from '../options.js';
+import type { Runtime, View } from '../runtime/runtime.js';
 
 /** A call with the memory left out. */
 export interface Signature {
@@ -26,12 +27,23 @@ export interface Description {
   /** Whether the contract promises one result on every device, given exact fused multiply-adds in sequence. */
   readonly portable: boolean;
   readonly windows?: Shape;
-  /** Of the epilogue. */
-  readonly activation?: string;
+  /** What the kernel has to list among its own. */
+  readonly features?: readonly string[];
+  /** How far two kernels may differ beyond rounding, against the largest result. */
+  readonly tolerance?: number;
   /** The values of the contract's `scalars`, with their defaults. */
   readonly scalars?: readonly number[];
   /** Whether another value would be as valid as those. By default, any finite one. */
   readonly acceptsScalar?: (value: number) => boolean;
+}
+
+/** An input that may be a packed matrix. */
+export interface PackedInput {
+  readonly name: string;
+  /** For a plan: the layout that `{ shape, format }` would have on a device. */
+  layoutOf(context: string, runtime: Runtime, spec: object): Layout;
+  /** For tuning: fills a matrix with made-up values. */
+  fill(view: View): void;
 }
 
 /** An operation, as a contract package defines it. */
@@ -43,6 +55,7 @@ export interface Contract {
   readonly optional?: readonly string[];
   /** The inputs that may be exactly `out`. */
   readonly inPlace?: readonly string[];
+  readonly packed?: PackedInput;
   /** The argument before the options that is not a tensor. */
   readonly argument?: string;
   /** The options that are not tensors. */

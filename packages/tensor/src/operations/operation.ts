@@ -17,6 +17,8 @@ export class Operation {
   readonly inputNames: readonly string[];
   /** Every key that a call's options may have. */
   readonly optionKeys: readonly string[];
+  /** Which input may be a packed matrix, or -1. */
+  readonly packedIndex: number;
   readonly #inPlace: readonly string[];
   readonly #readOptions: (options: Options) => unknown[];
   readonly #settingNames: readonly string[];
@@ -28,6 +30,7 @@ export class Operation {
     this.contract = contract;
     this.inputNames = [...required, ...optional];
     this.optionKeys = ['out', ...optional, ...options];
+    this.packedIndex = required.findIndex((name) => name === contract.packed?.name);
     this.#inPlace = inPlace;
     this.#readOptions = readOptions ?? ((given) => options.map((key) => given[key]));
     this.#settingNames = argument ? [argument, ...options] : options;

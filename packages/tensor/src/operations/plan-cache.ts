@@ -97,7 +97,8 @@ function isCall(
   out: HasLayout | undefined,
 ): boolean {
   const { signature } = prepared;
-  if (prepared.contract !== contract || !fits(signature.out, out)) return false;
+  if (prepared.contract !== contract || signature.inputs.length !== inputs.length || !fits(signature.out, out))
+    return false;
   for (let index = 0; index < inputs.length; index++) if (!fits(signature.inputs[index], inputs[index])) return false;
   return true;
 }

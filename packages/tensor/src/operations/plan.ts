@@ -6,6 +6,7 @@ import type { TileConfig } from '../backend/types.js';
 import { Layout } from '../geometry/layout.js';
 import { checkShape, checkStrides, sameShape, type Shape } from '../geometry/shape.js';
 import { checkFlag, checkOptions, invalidArgument, isPlainObject, shapeMismatch, type Options } from '../options.js';
+import { peekPacked } from '../packed.js';
 import { runtimeOf } from '../runtime/registry.js';
 import type { Runtime, View } from '../runtime/runtime.js';
 import { peekView, Tensor, viewOf } from '../tensor.js';
@@ -69,7 +70,7 @@ export class Plan<Operands extends object = Record<string, Tensor>, D extends DT
     const { name, tile, order } = kernel;
     const { dtype } = signature.inputs[0] as Layout;
     const isExactChain = kernel.exactFma && descriptor.request.accumulation === 'sequential';
-    const isPortable = isIntegral(accumulator) || (portable && isExactChain);
+    const isPortable = portable && (isIntegral(accumulator) || isExactChain);
     this.outputShape = out.shape;
     this.workspaceBytes = kernel.workspaceBytes;
     this.windows = windows && [...windows];
@@ -168,18 +169,12 @@ function checkCompatible(
   if (!layout || !planned) {
     throw invalidArgument(operation, `the plan was made ${planned ? 'with' : 'without'} ${name}, and must be run so`);
   }
-  if (!sameShape(layout.shape, planned.shape)) {
-    throw shapeMismatch(
-      operation,
-      `${name} has shape ${show(layout.shape)}, but the plan is for ${show(planned.shape)}`,
-    );
-  }
-  if (layout.dtype !== planned.dtype) {
-    throw new WarpweftError(
-      'DTYPE_MISMATCH',
-      `${operation}: ${name} is ${layout.dtype}, but the plan is for ${planned.dtype}`,
-    );
-  }
+  const [shape, plannedShape] = [layout, planned].map((each) => (each.packing ?? each).shape);
+  if (!sameShape(shape, plannedShape))
+    throw shapeMismatch(operation, `${name} has shape ${show(shape)}, but the plan is for ${show(plannedShape)}`);
+  const [type, plannedType] = [layout, planned].map((each) => each.packing?.format ?? each.dtype);
+  if (type !== plannedType)
+    throw new WarpweftError('DTYPE_MISMATCH', `${operation}: ${name} is ${type}, but the plan is for ${plannedType}`);
   if (!layout.stepsLike(planned.strides)) {
     const problem = `${name} has strides ${show(layout.strides)}, but the plan is for ${show(planned.strides)}`;
     throw invalidArgument(operation, `${problem}; plan with this view, or copy() it`);
@@ -197,12 +192,15 @@ function checkCompatible(
 
 function layoutOf(runtime: Runtime, operation: Operation, name: string, operand: unknown): Layout {
   const context = `${operation.contract.name}: ${name}`;
-  const view = peekView(operand)?.check(operation.contract.name, name);
+  const packed = operation.contract.packed?.name === name ? operation.contract.packed : undefined;
+  const exists = peekView(operand) ?? peekPacked(operand);
+  const view = exists && viewOf(operation.contract.name, name, operand, packed !== undefined);
   if (view && view.runtime !== runtime) throw misplaced(operation.contract.name, name, view, runtime);
   if (view) return view.layout;
   if (typeof operand !== 'object' || operand === null || !('shape' in operand)) {
     throw invalidArgument(context, `expected a tensor or { shape, dtype }, got ${show(operand)}`);
   }
+  if (packed && 'format' in operand) return packed.layoutOf(context, runtime, operand);
   const spec = checkOptions(context, operand, ['shape', 'dtype', 'strides', 'constant']);
   const shape = checkShape(context, spec.shape);
   const strides = checkStrides(context, spec.strides, shape);

@@ -4,7 +4,6 @@ import { show } from '@warpweft/dtype/internal';
 
 import type { Backend, Kernel, RunArguments } from '../backend/types.js';
 import { invalidArgument } from '../options.js';
-import { OPTIONAL_ACTIVATIONS } from '../rows/activation.js';
 import type { Contract, Description, Signature } from './contract.js';
 
 export interface Prepared {
@@ -27,9 +26,8 @@ export function prepare(backend: Backend, contract: Contract, signature: Signatu
       `sku ${show(sku)} cannot run this; the candidates are ${kernel.candidates.join(', ')}`,
     );
   }
-  const optional = OPTIONAL_ACTIVATIONS.find((name) => name === description.activation);
-  if (optional && !kernel.activations?.includes(optional))
-    throw invalidArgument(contract.name, `this ${backend.info.backend} device has no activation '${optional}'`);
+  const lacking = description.features?.find((feature) => !kernel.features?.includes(feature));
+  if (lacking) throw invalidArgument(contract.name, `this ${backend.info.backend} device cannot apply '${lacking}'`);
   if (kernel.workspaceBytes > maxWorkspaceBytes) {
     const problem = `${kernel.name} needs ${kernel.workspaceBytes} bytes of workspace, but maxWorkspaceBytes is ${maxWorkspaceBytes}`;
     throw new WarpweftError('LIMIT_EXCEEDED', `${contract.name}: ${problem}`);

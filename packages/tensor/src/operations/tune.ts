@@ -1,11 +1,12 @@
 // plan.tune(): runs every candidate on made-up operands, and keeps the fastest that agrees with the plainest.
-import { byteWidth, encode, WarpweftError, type DType } from '@warpweft/dtype';
+import { byteWidth, encode, WarpweftError } from '@warpweft/dtype';
 import { allocateHost, decodeOwned, isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
 
 import type { Layout } from '../geometry/layout.js';
 import { uniformBits } from '../random.js';
 import type { Runtime, View } from '../runtime/runtime.js';
 import { download } from '../runtime/transfer.js';
+import type { Description } from './contract.js';
 import { prepare, type Prepared } from './prepared.js';
 
 declare const performance: { now(): number };
@@ -27,7 +28,7 @@ export async function findFastest(runtime: Runtime, planned: Prepared): Promise<
     let best = { prepared: planned, milliseconds: Infinity };
     for (const prepared of contenders) {
       const values = await trial.resultOf(prepared);
-      if (!agrees(values, (expected ??= values), planned.description.out.dtype)) continue;
+      if (!agrees(values, (expected ??= values), planned.description)) continue;
       const milliseconds = await trial.time(prepared, best.milliseconds);
       if (milliseconds < best.milliseconds) best = { prepared, milliseconds };
     }
@@ -48,9 +49,9 @@ function withKernel(runtime: Runtime, { contract, signature }: Prepared, sku: st
 }
 
 /** Equal but for rounding: a few units of the result's last place, or Winograd's error, against the largest value. */
-function agrees(actual: Values, expected: Values, dtype: DType): boolean {
+function agrees(actual: Values, expected: Values, { out: { dtype }, tolerance = 0 }: Description): boolean {
   const format = minifloats[dtype];
-  const relative = isIntegral(dtype) ? 0 : format ? 2 ** (1 - format.mantissaBits) : 2 ** -13;
+  const relative = tolerance + (isIntegral(dtype) ? 0 : format ? 2 ** (1 - format.mantissaBits) : 2 ** -13);
   let largest = 0;
   for (let index = 0; index < expected.length; index++) {
     const magnitude = Math.abs(Number(expected[index]));
@@ -77,7 +78,7 @@ class Trial {
     return (this.#views.at(-1) as View).check('tune');
   }
 
-  makeOperands({ signature, description: { out } }: Prepared): void {
+  makeOperands({ contract, signature, description: { out } }: Prepared): void {
     // These outlive any scope that tune() was called in.
     const { scope } = this.#runtime;
     this.#runtime.scope = undefined;
@@ -87,7 +88,10 @@ class Trial {
       this.#runtime.scope = scope;
     }
     this.#inputs = this.#views.slice(0, -1);
-    this.#inputs.forEach((view, seed) => view && this.#fill(view, seed));
+    this.#inputs.forEach((view, seed) => {
+      if (view?.layout.packing) contract.packed?.fill(view);
+      else if (view) this.#fill(view, seed);
+    });
   }
 
   async resultOf({ kernel, extra }: Prepared): Promise<Values> {
