@@ -131,9 +131,15 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:^
         version: link:../../packages/gemm
+      '@warpweft/io':
+        specifier: workspace:^
+        version: link:../../packages/io
       '@warpweft/ptx-opt':
         specifier: workspace:^
         version: link:../../packages/ptx-opt
+      '@warpweft/quant':
+        specifier: workspace:^
+        version: link:../../packages/quant
       '@warpweft/tensor':
         specifier: workspace:^
         version: link:../../packages/tensor
@@ -183,6 +189,9 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../../packages/gemm
+      '@warpweft/io':
+        specifier: workspace:*
+        version: link:../../packages/io
       '@warpweft/metal-sim':
         specifier: workspace:*
         version: link:../../packages/metal-sim
@@ -704,6 +713,46 @@ importers:
       fast-check:
         specifier: 'catalog:'
         version: 4.11.1
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
+  packages/io:
+    dependencies:
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+      '@warpweft/quant':
+        specifier: workspace:^
+        version: link:../quant
+    devDependencies:
+      '@types/node':
+        specifier: 'catalog:'
+        version: 20.19.43
+      '@warpweft/backend-cpu':
+        specifier: workspace:*
+        version: link:../backend-cpu
+      '@warpweft/conformance':
+        specifier: workspace:*
+        version: link:../conformance
+      '@warpweft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
+      esbuild:
+        specifier: 'catalog:'
+        version: 0.28.2
+      fast-check:
+        specifier: 'catalog:'
+        version: 4.11.1
+      playwright-core:
+        specifier: ^1.60.0
+        version: 1.66.1
       typescript:
         specifier: 'catalog:'
         version: 6.0.3

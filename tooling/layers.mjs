@@ -2,7 +2,7 @@
 import { builtinModules } from 'node:module';
 
 /** Each contract package may import the ones before it. */
-const contracts = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant', 'kernel-ir', 'gpu', 'ptx-opt'];
+const contracts = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant', 'io', 'kernel-ir', 'gpu', 'ptx-opt'];
 /** A program on the CPU installs nothing that is there for GPUs. */
 const beforeGpu = contracts.slice(0, contracts.indexOf('kernel-ir'));
 const backends = ['backend-cpu', 'backend-webgpu', 'backend-cuda', 'backend-metal'];

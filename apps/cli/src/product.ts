@@ -2,15 +2,17 @@
 import { accumulatorDType, dtypes } from '@warpweft/dtype';
 import { escapeControls, show } from '@warpweft/dtype/internal';
 import type { MatmulOptions } from '@warpweft/gemm';
+import { QuantizedMatrix } from '@warpweft/quant';
 import { WarpweftError, type Device, type Plan, type Tensor } from '@warpweft/tensor';
 
 import { blameOptions, deviceOptions, withDevice } from './backends.js';
 import { UsageError, type OptionValues } from './command.js';
-import { readTensor } from './tensor-input.js';
+import { readTensor, readWeight } from './tensor-input.js';
 import { parseDestination, prepareOutput } from './tensor-output.js';
 import { activation, choice, integerFrom, real } from './values.js';
 
-export const FILES_HELP = 'Each tensor is FILE.npy, FILE.safetensors:NAME, or - for standard input.';
+export const FILES_HELP =
+  'Each tensor is FILE.npy, FILE:NAME in a .npz, .safetensors, GGUF or index file, or - for standard input.';
 
 export const outputOption = {
   output: {
@@ -53,16 +55,14 @@ export interface Product<Operands extends object> {
   readonly operands: Operands;
 }
 
-export type Planner<Operands extends object> = (
-  device: Device,
-  inputs: readonly Tensor[],
-  settings: Omit<MatmulOptions, 'out'>,
-) => Product<Operands>;
+type Inputs = readonly [Tensor, Tensor | QuantizedMatrix];
 
-export async function runProduct<Operands extends object>(
+export type Planner = (device: Device, inputs: Inputs, settings: Omit<MatmulOptions, 'out'>) => Product<object>;
+
+export async function runProduct(
   references: readonly string[],
   options: ProductValues,
-  planner: Planner<Operands>,
+  planner: Planner,
 ): Promise<void> {
   if (options.beta !== undefined && !options.addend) throw new UsageError('--beta scales --addend, which is missing');
   await withDevice(options, async (device) => {
@@ -90,9 +90,9 @@ async function readInputs(
   device: Device,
   [first, second]: readonly string[],
   { dtype }: ProductValues,
-): Promise<Tensor[]> {
-  const inputs = [await readTensor(device, first, dtype), await readTensor(device, second, dtype)];
-  if (inputs[0].dtype === inputs[1].dtype) return inputs;
+): Promise<Inputs> {
+  const inputs = [await readTensor(device, first, dtype), await readWeight(device, second, dtype)] as const;
+  if (inputs[1] instanceof QuantizedMatrix || inputs[0].dtype === inputs[1].dtype) return inputs;
   throw new WarpweftError(
     'DTYPE_MISMATCH',
     `${first} is ${inputs[0].dtype}, but ${second} is ${inputs[1].dtype}; --dtype converts both to one dtype`,

@@ -3,11 +3,11 @@ import { existsSync, statSync } from 'node:fs';
 
 import { show } from '@warpweft/dtype/internal';
 import type { Tensor, TensorSpec } from '@warpweft/tensor';
-import { formatNpyHeader, formatSafetensorsHeader, parseSafetensorsHeader } from '@warpweft/tensor/internal/io';
+import { formatNpyHeader, formatSafetensorsHeader } from '@warpweft/tensor/internal/io';
 
 import { UsageError } from './command.js';
 import { isStandardOutput, writeOutput } from './files.js';
-import { withSource } from './tensor-input.js';
+import { withFile } from './tensor-input.js';
 
 const PIECE_ELEMENTS = 2 ** 20;
 const DEFAULT_NAME = 'output';
@@ -25,7 +25,8 @@ export function parseDestination(text: string): Destination {
     throw new UsageError('expected the name of a tensor after the colon');
   if (named) return { path: named[1], name: named[2] ?? DEFAULT_NAME };
   if (/\.npy:[^/\\]*$/i.test(text)) throw new UsageError('the array in a .npy file has no name');
-  if (/\.(npz|pth?|csv|txt|json)$/i.test(text)) throw new UsageError('only .npy and .safetensors files can be written');
+  if (/\.(npz|gguf)(:[^/\\]*)?$|\.(pth?|csv|txt|json)$/i.test(text))
+    throw new UsageError('only .npy and .safetensors files can be written');
   if (isStandardOutput(text) && process.stdout.isTTY)
     throw new UsageError('standard output is a terminal; redirect it, or name a file');
   return { path: text };
@@ -46,8 +47,8 @@ export async function prepareOutput(
 async function checkNothingIsLost(path: string, name: string): Promise<void> {
   if (!existsSync(path) || !statSync(path).isFile()) return;
   // What cannot be read as a model is replaced like any other file.
-  const header = await withSource(path, parseSafetensorsHeader).catch(() => undefined);
-  const others = [...(header?.entries.keys() ?? [])].filter((other) => other !== name);
+  const file = await withFile(path, undefined, (file) => file).catch(() => undefined);
+  const others = [...(file?.format === 'safetensors' ? file.entries.keys() : [])].filter((other) => other !== name);
   if (others.length > 0)
     throw new Error(`cannot write ${path}: its tensors ${show(others)} would be lost; name another file, or remove it`);
 }

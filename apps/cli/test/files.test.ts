@@ -1,8 +1,9 @@
 import { execSync, spawnSync } from 'node:child_process';
 import { chmodSync, lstatSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 
-import { readSafetensors, writeSafetensors } from '@warpweft/tensor/io';
+import { readSafetensors, writeNpy, writeSafetensors } from '@warpweft/tensor/io';
 import { describe, expect, test } from 'vitest';
 
 import { writeOutput } from '../src/files.js';
@@ -24,7 +25,7 @@ describe('inputs', () => {
       'cut.npy',
     ],
     [1, "m: there is no tensor 'w'; the file has ['fc.bias', ", 'm:w'],
-    [1, 'x.csv: not a .npy or .safetensors file: it is text', 'x.csv'],
+    [1, 'x.csv: not a .npy, .npz, .safetensors, GGUF or index file: it is text', 'x.csv'],
     [2, 'm holds 15 tensors, so write m:NAME', 'm'],
     [2, "has no name; leave out ':w'", 'x.npy:w'],
   ] as const)('exits with %i: %s', (status, cause, reference) => {
@@ -47,12 +48,57 @@ describe('inputs', () => {
 
   test.skipIf(onWindows)('but not from an endless pipe of something else', () => {
     const line = `yes 2>/dev/null | "${process.execPath}" "${main}" inspect -`;
-    expectError(spawnSync(line, { shell: true, encoding: 'utf8' }), 1, 'not a .npy or .safetensors file: it is text');
+    expectError(
+      spawnSync(line, { shell: true, encoding: 'utf8' }),
+      1,
+      'not a .npy, .npz, .safetensors, GGUF or index file: it is text',
+    );
   });
 
   test.skipIf(onWindows)('from a pipe to a pipe, by their paths', () => {
     const line = `cat x.npy | "${process.execPath}" "${main}" matmul /dev/stdin x.npy --transpose-a -o /dev/fd/1 | cat`;
     expect(npyContents(execSync(line, { cwd: folderWith(inputs).path }))).toEqual(expected('gram'));
+  });
+});
+
+describe('the formats that only stream in', () => {
+  const saved = (name: string) => fileURLToPath(new URL(`../../../packages/io/test/fixtures/${name}`, import.meta.url));
+  const types = saved('types.gguf');
+
+  test.each(['deflated.npz', 'model.safetensors.index.json', 'split-00001-of-00003.gguf'])('%s', (name) => {
+    const folder = folderWith();
+    folder.run('matmul --transpose-b -o y.npy', `${saved(name)}:weight`, `${saved(name)}:weight`);
+    expect(npyContents(folder.read('y.npy')).values).toEqual([1.25, 3.5, 3.5, 12.5]);
+    expect(folder.run('inspect', saved(name)).stdout).toMatch(/^weight +float32 +\[2, 3]\n层\/bias +float16 +\[2]$/m);
+  });
+
+  test('a quantised B, against the values that gguf-py gives it', async () => {
+    const folder = folderWith({ x: await writeNpy(device.randn([3, 256], { seed: 1 })) });
+    const [quantized, plain] = [types, saved('dequantized.npz')].map((path) => {
+      expect(
+        folder.run('matmul x --transpose-b --accumulation sequential --activation relu -o y.npy', `${path}:q4_K`)
+          .stderr,
+      ).toBe('');
+      return npyContents(folder.read('y.npy'));
+    });
+    expect(quantized).toEqual(plain);
+  });
+
+  test.each([
+    [2, 'is a q4_0 matrix, which can only be B of matmul, with --transpose-b', 'q4_0'],
+    [2, "one of ['experts.0', 'experts.1']", 'experts'],
+    [1, "tensor 'foreign' is in the format iq4_nl", 'foreign'],
+  ] as const)('exits with %i: %s', (status, cause, name) => {
+    expectError(folderWith(inputs).run('matmul -o y.npy x.npy', `${types}:${name}`), status, cause);
+  });
+
+  test('inspect gives the metadata of GGUF, and names the formats that it lacks', () => {
+    const folder = folderWith();
+    expect(folder.run('inspect', types).stdout).toMatch(
+      /^general.architecture +'test'\n\n.*\nq6_K +q6_K +\[2, 256]\n.*\nforeign +iq4_nl +\[1, 32]\n$/s,
+    );
+    const { metadata } = JSON.parse(folder.run('inspect --json', saved('model.gguf')).stdout);
+    expect(metadata).toMatchObject({ int64: '-9007199254740992', nested: [[1, 2], [3]] });
   });
 });
 

@@ -1,7 +1,7 @@
 // Nothing from a file or an option can steer the terminal.
 import { spawnSync } from 'node:child_process';
 
-import { writeSafetensors } from '@warpweft/tensor/io';
+import { writeNpy, writeSafetensors } from '@warpweft/tensor/io';
 import { expect, test } from 'vitest';
 
 import { expectError, folderWith, main } from './command-line.js';
@@ -30,4 +30,14 @@ test.each(['-', '/dev/stdout'])('a tensor is not printed to a terminal as %s', (
   const asTerminal = ['--import', 'data:text/javascript,process.stdout.isTTY=true'];
   const args = [...asTerminal, main, 'matmul', 'a.npy', 'b.npy', '-o', path];
   expectError(spawnSync(process.execPath, args, { encoding: 'utf8' }), 2, 'is a terminal');
+});
+
+test('progress is shown on a terminal, and then wiped', async () => {
+  const folder = folderWith({ v: await writeNpy(device.zeros([2 ** 19])) });
+  const asTerminal = ['--import', 'data:text/javascript,process.stderr.isTTY=true'];
+  const args = [...asTerminal, main, 'matmul', 'v', 'v', '-o', 'y.npy'];
+  const lines = ['0% of 2 MB: v', '50% of 2 MB: v', '100% of 2 MB: v', ''].map((text) => `\r${text}\x1b[K`);
+  expect(spawnSync(process.execPath, args, { cwd: folder.path, encoding: 'utf8' }).stderr).toBe(
+    lines.join('').repeat(2),
+  );
 });

@@ -7,6 +7,7 @@ export * from '@warpweft/backend-webgpu';
 export * from '@warpweft/conv';
 export * from '@warpweft/dtype';
 export * from '@warpweft/gemm';
+export * from '@warpweft/io';
 export * from '@warpweft/ops';
 export * from '@warpweft/ptx-opt';
 export * from '@warpweft/quant';

@@ -22,6 +22,7 @@ test('the main entry has every name of the contracts and the backends, and openD
     'conv',
     'ops',
     'attention',
+    'io',
     'ptx-opt',
     ...backends,
   );

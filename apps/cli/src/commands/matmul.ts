@@ -1,8 +1,10 @@
 import { planMatmul } from '@warpweft/gemm';
+import { planLinear, QuantizedMatrix } from '@warpweft/quant';
 import type { Tensor } from '@warpweft/tensor';
 
 import { defineCommand } from '../command.js';
 import { FILES_HELP, outputOption, productOptions, runProduct } from '../product.js';
+import { checkPlain } from '../tensor-input.js';
 
 export const command = defineCommand({
   description: [
@@ -14,16 +16,23 @@ export const command = defineCommand({
   options: {
     ...outputOption,
     'transpose-a': { help: 'swap the last two axes of A' },
-    'transpose-b': { help: "swap the last two axes of B, as the weight of PyTorch's Linear needs" },
+    'transpose-b': { help: "swap the last two axes of B, as the weight of PyTorch's Linear and a quantised B need" },
     ...productOptions,
   },
   examples: [
     'matmul a.npy b.npy -o c.npy',
     'matmul x.npy model.safetensors:fc.weight --transpose-b --bias model.safetensors:fc.bias -o y.npy',
+    'matmul x.npy model.gguf:blk.0.attn_q.weight --transpose-b -o y.npy',
   ],
   run: (references, options) =>
-    runProduct(references, options, (device, [a, b], settings) => {
-      const operands = { a: options['transpose-a'] ? transpose(a) : a, b: options['transpose-b'] ? transpose(b) : b };
+    runProduct(references, options, (device, [first, second], settings) => {
+      const a = options['transpose-a'] ? transpose(first) : first;
+      if (second instanceof QuantizedMatrix && options['transpose-b']) {
+        const operands = { x: a as Tensor<'float32'>, weight: second }; // The plan checks the dtype.
+        return { plan: planLinear(device, { ...operands, ...settings }), operands };
+      }
+      const b = checkPlain(references[1], second);
+      const operands = { a, b: options['transpose-b'] ? transpose(b) : b };
       return { plan: planMatmul(device, { ...operands, ...settings }), operands };
     }),
 });

@@ -5,12 +5,16 @@ import { encodeOrView, kindOf, partsOf, show } from '@warpweft/dtype/internal';
 import type { Device } from '../device.js';
 import { Layout } from '../geometry/layout.js';
 import { checkShape, isCountList, sizeOf, type Shape } from '../geometry/shape.js';
+import { castOperation } from '../operations/copy.js';
 import { runtimeOf } from '../runtime/registry.js';
+import type { View } from '../runtime/runtime.js';
+import { uploadInto, uploadNew } from '../runtime/transfer.js';
 import { Tensor } from '../tensor.js';
+import type { LoadOptions } from './load-options.js';
 import { invalidFile, type Source } from './source.js';
 
 /** Bounds the host memory that loading takes, whatever the size of the tensor. */
-const PIECE_ELEMENTS = 2 ** 20;
+export const PIECE_BYTES = 2 ** 20;
 
 /** Where and how a file holds a tensor. Its elements are known to lie inside the file. */
 export interface StoredTensor {
@@ -21,10 +25,24 @@ export interface StoredTensor {
   readonly columnMajor?: boolean;
 }
 
-export interface LoadOptions {
-  readonly constant?: boolean;
-  /** What a tensor of floats is converted to. */
-  readonly floatDType?: DType;
+/** The next bytes of a tensor in its file, and where they go. */
+export interface Piece {
+  readonly byteLength: number;
+  write(bytes: Uint8Array): void;
+}
+
+export interface Loading {
+  readonly tensor: Tensor;
+  readonly pieces: Iterable<Piece>;
+  /** Whether the tensor's storage is to hold exactly the file's bytes. */
+  readonly isVerbatim: boolean;
+}
+
+/** Elements of a tensor, with the axes in the file's order. */
+interface Box {
+  readonly shape: Shape;
+  readonly strides: Shape;
+  readonly offset: number;
 }
 
 /** A shape as a header gives it. It is held to our limits only when its tensor is loaded. */
@@ -37,37 +55,75 @@ export function storedByteLength(dtype: DType, shape: Shape): number {
   return shape.includes(0) ? 0 : sizeOf(shape) * byteWidth(dtype);
 }
 
-export function loadTensor(device: Device, source: Source, stored: StoredTensor, options: LoadOptions): Tensor {
+/** Allocates the tensor, which has its values once every piece is written. */
+export function startLoading(operation: string, device: Device, stored: StoredTensor, options: LoadOptions): Loading {
   const { constant = false, floatDType = stored.dtype } = options;
   const dtype = kindOf(stored.dtype) === 'float' ? floatDType : stored.dtype;
-  const shape = checkShape(source.name, stored.shape);
-  const uploadAs = (uploaded: DType): Tensor => {
-    const layout = new Layout(uploaded, stored.columnMajor ? shape.toReversed() : shape, undefined, constant);
-    const tensor = upload(device, source, stored, layout);
-    if (!stored.columnMajor && uploaded === dtype) return tensor;
-    const view = stored.columnMajor ? tensor.permute([...shape.keys()].reverse()) : tensor;
-    return view.cast(dtype, { constant });
+  const shape = checkShape(operation, stored.shape);
+  const view = runtimeOf(operation, device).allocate(new Layout(dtype, shape, undefined, constant));
+  return {
+    tensor: new Tensor(view),
+    pieces: piecesOf(operation, view, stored),
+    isVerbatim: dtype === stored.dtype && dtype !== 'bool' && !stored.bigEndian && !stored.columnMajor,
   };
-  try {
-    return device.scope(() => uploadAs(stored.dtype));
-  } catch (error) {
-    // A device converts faster than JavaScript does, but need not know the file's dtype.
-    if (!(error instanceof WarpweftError && error.code === 'UNSUPPORTED_DTYPE')) throw error;
-    return device.scope(() => uploadAs(dtype));
+}
+
+export function loadTensor(device: Device, source: Source, stored: StoredTensor, options: LoadOptions): Tensor {
+  return device.scope(() => {
+    const { tensor, pieces } = startLoading(source.name, device, stored, options);
+    let position = stored.startByte;
+    for (const piece of pieces) piece.write(source.read(position, (position += piece.byteLength)));
+    return tensor;
+  });
+}
+
+function* piecesOf(operation: string, view: View, stored: StoredTensor): Generator<Piece> {
+  const { dtype, shape, strides, size } = view.layout;
+  if (size === 0) return;
+  const width = byteWidth(stored.dtype);
+  const inFileOrder: Box =
+    stored.columnMajor && shape.length > 1
+      ? { shape: shape.toReversed(), strides: strides.toReversed(), offset: 0 }
+      : { shape: [size], strides: [1], offset: 0 };
+  for (const box of divide(inFileOrder, PIECE_BYTES / width)) {
+    const layout = new Layout(dtype, box.shape, box.strides);
+    yield {
+      byteLength: layout.size * width,
+      write(bytes) {
+        const target = view.check(operation).derive(layout, box.offset);
+        try {
+          write(target, bytes, stored);
+        } finally {
+          target.dispose();
+        }
+      },
+    };
   }
 }
 
-/** A new tensor of the elements in the file's own order. */
-function upload(device: Device, source: Source, stored: StoredTensor, layout: Layout): Tensor {
-  const runtime = runtimeOf(source.name, device);
-  const positionOf = (element: number): number => stored.startByte + element * byteWidth(stored.dtype);
-  const view = runtime.create(layout, ({ buffer }) => {
-    for (let first = 0; first < layout.size; first += PIECE_ELEMENTS) {
-      const piece = source.read(positionOf(first), positionOf(Math.min(first + PIECE_ELEMENTS, layout.size)));
-      runtime.backend.upload(buffer, first * byteWidth(layout.dtype), convert(piece, stored, layout.dtype));
-    }
-  });
-  return new Tensor(view);
+/** Consecutive parts of a box, each of at most `maxElements`. */
+function* divide({ shape: [count, ...inner], strides, offset }: Box, maxElements: number): Generator<Box> {
+  const step = Math.floor(maxElements / sizeOf(inner));
+  for (let first = 0; first < count; first += step || 1) {
+    const start = offset + first * strides[0];
+    if (step > 0) yield { shape: [Math.min(step, count - first), ...inner], strides, offset: start };
+    else yield* divide({ shape: inner, strides: strides.slice(1), offset: start }, maxElements);
+  }
+}
+
+function write(target: View, bytes: Uint8Array, stored: StoredTensor): void {
+  const { dtype, shape } = target.layout;
+  if (dtype === stored.dtype) return uploadInto(target, convert(bytes, stored, dtype));
+  const staged = uploadNew(target.runtime, convert(bytes, stored, stored.dtype), stored.dtype, shape, false);
+  try {
+    castOperation.apply([staged], target, [dtype]);
+  } catch (error) {
+    // A device converts faster than JavaScript does, but need not know the file's dtype.
+    if (!(error instanceof WarpweftError && error.code === 'UNSUPPORTED_DTYPE')) throw error;
+    uploadInto(target, convert(bytes, stored, dtype));
+  } finally {
+    staged.dispose();
+  }
 }
 
 function convert(piece: Uint8Array, { dtype, bigEndian }: StoredTensor, target: DType): Uint8Array {

@@ -6,17 +6,14 @@ import { show } from '@warpweft/dtype/internal';
 import { isCountList, type Shape } from '../geometry/shape.js';
 import type { TensorSpec } from '../operations/plan.js';
 import { invalidArgument, isRecord } from '../options.js';
+import { checkJsonLimits, parseJsonObject } from './json.js';
 import { checkStoredShape, storedByteLength, type StoredTensor } from './load.js';
 import { signatureOf, wrongFormat } from './signatures.js';
-import { beyondLimit, checkHeaderLength, checkReaches, invalidFile, readHeader, type Source } from './source.js';
-import { decodeUtf8, encodeUtf8 } from './utf8.js';
+import { checkHeaderLength, checkReaches, invalidFile, readHeader, type Source } from './source.js';
+import { encodeUtf8 } from './utf8.js';
 
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100_000_000;
-/** Room for about 200,000 tensors. */
-const MAX_HEADER_VALUES = 2 ** 21;
-/** V8 hashes strings of twice this by their length alone, so that many such keys take quadratic time. */
-const MAX_NAME_BYTES = 2 ** 13;
 const LENGTH_BYTES = 8;
 const ALIGNMENT_BYTES = 8;
 export const METADATA_KEY = '__metadata__';
@@ -72,8 +69,7 @@ export function parseSafetensorsHeader(source: Source): SafetensorsHeader {
   }
   const header = readHeader(source, 0, LENGTH_BYTES, MAX_HEADER_BYTES);
   const dataStart = LENGTH_BYTES + header.length;
-  checkJsonLimits(source.name, header);
-  const fields = parseJsonObject(source, header);
+  const fields = parseJsonObject(source, 'the header', header);
 
   const metadata = fields[METADATA_KEY] ?? {};
   if (!isMetadata(metadata)) throw invalidFile(source, `${METADATA_KEY} is not an object of strings`);
@@ -83,37 +79,6 @@ export function parseSafetensorsHeader(source: Source): SafetensorsHeader {
   }
   checkCoverage(source, entries, dataStart);
   return { entries, metadata };
-}
-
-/** Refuses what JSON.parse is not safe with. A value takes it up to 100 bytes of heap, and a full heap ends the process. */
-function checkJsonLimits(operation: string, json: Uint8Array): void {
-  const [quote, backslash, colon, comma, bracket, brace] = encodeUtf8('"\\:,[{');
-  let [values, stringBytes] = [0, 0];
-  for (let index = 0; index < json.length && values <= MAX_HEADER_VALUES; index++) {
-    const byte = json[index];
-    if (byte === quote) {
-      const start = ++index;
-      while (index < json.length && json[index] !== quote) index += json[index] === backslash ? 2 : 1;
-      stringBytes = index - start;
-    } else if (byte === comma || byte === bracket || byte === brace) {
-      values++;
-    } else if (byte === colon && stringBytes > MAX_NAME_BYTES) {
-      throw beyondLimit(operation, `a name of ${stringBytes} bytes`, MAX_NAME_BYTES);
-    }
-  }
-  if (values > MAX_HEADER_VALUES) throw beyondLimit(operation, 'too many values', MAX_HEADER_VALUES);
-}
-
-function parseJsonObject(source: Source, header: Uint8Array): Record<string, unknown> {
-  let fields: unknown;
-  try {
-    fields = JSON.parse(decodeUtf8(header, { fatal: true }));
-  } catch (error) {
-    // The runtime's message quotes the file.
-    throw invalidFile(source, `the header is not JSON in UTF-8: ${show((error as Error).message)}`);
-  }
-  if (isRecord(fields)) return fields;
-  throw invalidFile(source, `the header is ${show(fields)}, not a JSON object`);
 }
 
 function parseEntry(source: Source, owner: string, fields: unknown, dataStart: number): Entry {
@@ -151,17 +116,24 @@ function checkCoverage(source: Source, entries: ReadonlyMap<string, Entry>, data
       throw invalidFile(source, `tensor ${show(name)} overlaps tensor ${show(inFileOrder[index - 1][0])}`);
     position = endByte;
   });
-  if (position < source.byteLength) throw unused(position, source.byteLength);
+  if (position < source.byteLength && source.byteLength < Infinity) throw unused(position, source.byteLength);
 }
 
 export function findTensor(source: Source, { entries }: SafetensorsHeader, name: string): StoredTensor {
   const entry = entries.get(name);
-  if (!entry)
-    throw invalidArgument(source.name, `there is no tensor ${show(name)}; the file has ${show([...entries.keys()])}`);
+  if (!entry) throw missingTensor(source.name, name, entries.keys());
   const { dtype, typeName, shape, startByte } = entry;
   if (dtype) return { dtype, shape, startByte };
+  throw foreignDType(source, name, typeName);
+}
+
+export function missingTensor(operation: string, name: unknown, known: Iterable<string>): WarpweftError {
+  return invalidArgument(operation, `there is no tensor ${show(name)}; the file has ${show([...known])}`);
+}
+
+export function foreignDType(source: Source, name: string, typeName: string): WarpweftError {
   const problem = `tensor ${show(name)} has dtype ${show(typeName)}, not one of ${Object.values(typeNames).join(', ')}`;
-  throw new WarpweftError(
+  return new WarpweftError(
     FOREIGN_TYPE.test(typeName) ? 'UNSUPPORTED_DTYPE' : 'INVALID_FILE',
     `${source.name}: ${problem}`,
   );

@@ -1,13 +1,14 @@
 // .safetensors files, which hold tensors by name.
-import { WarpweftError, type Bytes, type DType } from '@warpweft/dtype';
-import { checkDType, kindOf, show } from '@warpweft/dtype/internal';
+import type { Bytes, DType } from '@warpweft/dtype';
+import { show } from '@warpweft/dtype/internal';
 
 import type { Device } from '../device.js';
-import { checkFlag, checkOptions, invalidArgument, isRecord } from '../options.js';
+import { checkOptions, invalidArgument, isRecord } from '../options.js';
 import { runtimeOf } from '../runtime/registry.js';
 import { viewOf, type Tensor } from '../tensor.js';
 import { assemble } from './assemble.js';
 import { loadTensor } from './load.js';
+import { checkLoadOptions } from './load-options.js';
 import { findTensor, formatSafetensorsHeader, parseSafetensorsHeader } from './safetensors-header.js';
 import { isMetadata, METADATA_KEY, type Metadata } from './safetensors-header.js';
 import { memorySource } from './source.js';
@@ -31,9 +32,7 @@ const WRITE = 'writeSafetensors';
 /** Copies the tensors of a .safetensors file to a device. If one fails, none stays allocated. */
 export function readSafetensors(device: Device, bytes: Bytes, options?: ReadSafetensorsOptions): Map<string, Tensor> {
   runtimeOf(READ, device);
-  const given = checkOptions(READ, options, ['constant', 'names', 'dtype']);
-  const loading = { constant: checkFlag(READ, 'constant', given.constant), floatDType: checkFloatDType(given.dtype) };
-  const names = checkNames(given.names);
+  const { names, ...loading } = checkLoadOptions(READ, checkOptions(READ, options, ['constant', 'names', 'dtype']));
   const source = memorySource(READ, bytes);
   const header = parseSafetensorsHeader(source);
   const wanted = Array.from(
@@ -58,19 +57,6 @@ export async function writeSafetensors(
   const metadata = checkMetadata(checkOptions(WRITE, options, ['metadata']).metadata);
   const { header, order } = formatSafetensorsHeader(WRITE, checkEntries(tensors), metadata);
   return assemble(WRITE, header, order);
-}
-
-function checkFloatDType(value: unknown): DType | undefined {
-  const dtype = value === undefined ? undefined : checkDType(READ, value);
-  if (!dtype || kindOf(dtype) === 'float') return dtype;
-  const problem = `dtype converts the file's floats and must be a float dtype, got ${dtype}; cast() the tensors instead`;
-  throw new WarpweftError('UNSUPPORTED_DTYPE', `${READ}: ${problem}`);
-}
-
-function checkNames(names: unknown): Set<string> | undefined {
-  if (names === undefined) return undefined;
-  if (Array.isArray(names) && names.every((name) => typeof name === 'string')) return new Set(names);
-  throw invalidArgument(READ, `names must be an array of strings, got ${show(names)}`);
 }
 
 /** UTF-8 has no form for half of a surrogate pair, and other readers refuse its JSON escape. */

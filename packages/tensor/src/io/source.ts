@@ -5,6 +5,7 @@ import { viewBytes } from '@warpweft/dtype/internal';
 export interface Source {
   /** Opens every error message. */
   readonly name: string;
+  /** Infinity for a download whose length the server does not give. */
   readonly byteLength: number;
   /** A range inside the file. The bytes are read-only, and good until the next call. */
   read(start: number, end: number): Uint8Array;
@@ -15,8 +16,8 @@ export function memorySource(name: string, bytes: unknown): Source {
   return { name, byteLength: view.length, read: (start, end) => view.subarray(start, end) };
 }
 
-export function invalidFile({ name }: Source, problem: string): WarpweftError {
-  return new WarpweftError('INVALID_FILE', `${name}: ${problem}`);
+export function invalidFile({ name }: Pick<Source, 'name'>, problem: string, cause?: unknown): WarpweftError {
+  return new WarpweftError('INVALID_FILE', `${name}: ${problem}`, cause === undefined ? undefined : { cause });
 }
 
 /** Refuses a file that ends before `part` of it does. */

@@ -1,0 +1,3 @@
+import { defineFuzzTests } from '../fuzz.js';
+
+defineFuzzTests({ numRuns: 4000, seed: 2 });
