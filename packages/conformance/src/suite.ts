@@ -2,6 +2,7 @@
 import type { Device } from '@warpweft/tensor';
 
 import { errorCases, unsupportedCases } from './cases/errors.js';
+import { ggmlCases } from './cases/ggml.js';
 import { pitfallCases } from './cases/pitfalls.js';
 import { storageCases } from './cases/storage.js';
 import { vectors } from './fixtures/vectors.js';
@@ -26,6 +27,7 @@ export function conformanceCases(profile?: Profile, selection?: Selection): Conf
   const checks = [
     ...storageCases,
     ...records.flatMap((record) => record.cases.flatMap((casesOf) => casesOf(full, record))),
+    ...ggmlCases(full),
     ...pitfallCases(full),
     ...errorCases,
     // A device may make casts that its profile does not list.

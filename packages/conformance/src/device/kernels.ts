@@ -1,6 +1,7 @@
 // Each descriptor, run by the reference.
 import type { ConvDescriptor, FoldDescriptor } from '@warpweft/conv';
 import type { Epilogue, MatmulDescriptor, MatrixOperand } from '@warpweft/gemm';
+import type { MixedMatmulDescriptor, QuantizedMatmulDescriptor } from '@warpweft/quant/internal';
 import type { CopyDescriptor } from '@warpweft/tensor/backend';
 
 import type { Contraction } from '../reference/contraction.js';
@@ -8,10 +9,12 @@ import { conv, convTranspose, convWeightGrad } from '../reference/conv.js';
 import { cast } from '../reference/elementwise.js';
 import { sequentialResult } from '../reference/epilogue.js';
 import { col2im, im2col } from '../reference/fold.js';
+import { permute } from '../reference/host-array.js';
 import { matmul } from '../reference/matmul.js';
 import { extentsOf } from '../reference/window.js';
 import { runAttention, runGather, runPool, runTopK } from './between.js';
 import { activationOf, load, loadBytes, store, storeBytes, type Launch, type Strided } from './operands.js';
+import { loadMatrix, runDequantize, runQuantize, runRepack } from './quantized.js';
 import { runRows } from './rows.js';
 
 function runCopy({ shape, source, out: result }: CopyDescriptor, { inputs, out }: Launch): void {
@@ -26,25 +29,33 @@ function finish(
   { inputs, out, scalars: [alpha, beta] }: Launch,
 ): void {
   const { shape, biasAxis } = contraction;
-  const { bias } = epilogue;
+  const { bias, scale } = epilogue;
   const values = sequentialResult(contraction, {
     alpha,
     beta,
     addend: addend && load(inputs[2], addend, shape),
     bias: bias && load(inputs[3], { ...bias, strides: [bias.stride] }, [shape[biasAxis]]),
+    scale: scale && load(inputs[4], { dtype: 'float32', strides: [scale.stride] }, [shape[biasAxis]]),
     activation: activationOf(epilogue),
     outDType: result.dtype,
   });
   store(out, result, values);
 }
 
-function runMatmul({ batch, m, n, k, a, b, out, addend, epilogue }: MatmulDescriptor, launch: Launch): void {
+function runMatmul(
+  descriptor: MatmulDescriptor | MixedMatmulDescriptor | QuantizedMatmulDescriptor,
+  launch: Launch,
+): void {
+  const { batch, m, n, k, a, out, addend, epilogue } = descriptor;
   const strided = (operand: MatrixOperand): Strided => ({
     ...operand,
     strides: [...operand.batchStrides, operand.rowStride, operand.columnStride],
   });
   const left = load(launch.inputs[0], strided(a), [...batch, m, k]);
-  const right = load(launch.inputs[1], strided(b), [...batch, k, n]);
+  const right =
+    descriptor.op === 'quantizedMatmul'
+      ? permute(loadMatrix(launch.inputs[1], { ...descriptor, rows: n, columns: k }), [1, 0])
+      : load(launch.inputs[1], strided(descriptor.b), [...batch, k, n]);
   finish(matmul(left, right), { epilogue, addend: addend && strided(addend), result: strided(out) }, launch);
 }
 
@@ -87,6 +98,11 @@ export const runners: Readonly<Partial<Record<string, (descriptor: never, launch
   add: runRows,
   rows: runRows,
   matmul: runMatmul,
+  mixedMatmul: runMatmul,
+  quantizedMatmul: runMatmul,
+  repack: runRepack,
+  quantize: runQuantize,
+  dequantize: runDequantize,
   conv: runConv,
   convTranspose: runConv,
   convWeightGrad: runConv,

@@ -1,11 +1,13 @@
 // The reference as a device: slow, plain, and the shortest example of a backend.
 import { WarpweftError } from '@warpweft/dtype';
 import { allocateHost, show } from '@warpweft/dtype/internal';
+import type { RepackDescriptor } from '@warpweft/quant/internal';
 import type { Device } from '@warpweft/tensor';
 import { createDevice, type Backend, type Descriptor, type Kernel } from '@warpweft/tensor/backend';
 import { OPTIONAL_ACTIVATIONS } from '@warpweft/tensor/internal';
 
 import { runners } from './kernels.js';
+import { panelBytesOf } from './quantized.js';
 
 /** Stands in memory that nobody has written, where it reads as NaN. */
 const UNWRITTEN = 0xff;
@@ -22,7 +24,8 @@ function plan(descriptor: Descriptor): Kernel<Uint8Array> {
     workspaceBytes: 0,
     candidates: [name],
     takesScalars: true,
-    features: OPTIONAL_ACTIVATIONS,
+    features: [...OPTIONAL_ACTIVATIONS, 'scale'],
+    ...(descriptor.op === 'repack' && { panelBytes: panelBytesOf(descriptor as RepackDescriptor) }),
     run: (inputs, out, extra) =>
       run(descriptor as never, { inputs, out, outputs: extra?.outputs ?? [], scalars: extra?.scalars ?? [] }),
   };

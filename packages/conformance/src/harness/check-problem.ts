@@ -1,14 +1,17 @@
 // Runs a problem on a device, by its function and on each kernel, and holds every result to the reference.
 import { accumulatorDType } from '@warpweft/dtype';
 import { partsOf } from '@warpweft/dtype/internal';
+import { quantizedFromBytes, type QuantizedMatrix } from '@warpweft/quant';
 import type { Device, Plan, Tensor } from '@warpweft/tensor';
+import { createDevice } from '@warpweft/tensor/backend';
 
+import type { HostMatrix } from '../reference/quantized.js';
 import { expectEqual, expectTrue, explaining } from './assertions.js';
 import { expectWithin } from './bounds.js';
 import type { Context } from './case.js';
 import { Expectation } from './expectation.js';
 import { consume, Placement } from './placement.js';
-import { choiceOf, forcing } from './planning.js';
+import { borrow, choiceOf } from './planning.js';
 import { describeProblem, outArguments, type Problem } from './problem.js';
 import { callOperation, planOperation } from './record.js';
 
@@ -38,7 +41,7 @@ class Trial {
   readonly #context: Context;
   readonly #problem: Problem;
   readonly #expectation: Expectation;
-  readonly #tensors: Record<string, Tensor> = {};
+  readonly #tensors: Record<string, Tensor | QuantizedMatrix> = {};
 
   constructor(context: Context, problem: Problem, expectation: Expectation) {
     this.#context = context;
@@ -51,6 +54,14 @@ class Trial {
     try {
       for (const [name, array] of this.#expectation.stored) {
         const input = this.#problem.inputs[name];
+        const { shape, format } = input;
+        if (format) {
+          this.#tensors[name] = quantizedFromBytes(this.#context.device, (array as HostMatrix).blocks, {
+            shape,
+            format,
+          });
+          continue;
+        }
         const placement = Placement.input(this.#context.device, array, input);
         placements.set(name, placement);
         this.#tensors[name] = placement.tensor.broadcastTo(input.shape);
@@ -58,14 +69,14 @@ class Trial {
       await body(this);
       for (const [name, placement] of placements) await placement.expectUntouched(name);
     } finally {
-      for (const placement of placements.values()) placement.dispose();
+      for (const operand of [...Object.values(this.#tensors), ...placements.values()]) operand.dispose();
     }
   }
 
   async force(sku: string): Promise<void> {
     const { plan, lacksOut } = this.#problem.operation;
     if (plan) return void (await this.run(sku, true));
-    const device: Device = forcing(this.#context.device, sku);
+    const device: Device = createDevice(borrow(this.#context.device, sku));
     const trial = new Trial({ ...this.#context, device }, this.#problem, this.#expectation);
     await explaining(
       () => sku,
@@ -83,7 +94,8 @@ class Trial {
       const plan = operation.plan && planOperation(operation, device, { ...tensors, ...settings, ...(sku && { sku }) });
       if (plan) checkClaims(this.#context, problem, plan);
       const check = async (): Promise<void> => {
-        const returned = plan && sku ? plan.run(tensors) : await callOperation(operation, { ...tensors, ...settings });
+        const returned =
+          plan && sku ? plan.run(tensors as never) : await callOperation(operation, { ...tensors, ...settings });
         if (out) expectTrue(returned === out.tensor, 'out is returned');
         for (const [index, result] of [returned].flat().entries())
           expectWithin(await (out?.read() ?? consume(result)), this.#expectation.boundsFor(plan, index));
@@ -110,6 +122,7 @@ function checkClaims({ profile }: Context, problem: Problem, plan: Plan): void {
   if (accumulation !== 'sequential') return;
   expectEqual(plan.precision.order, 'sequential', `the order of ${name}`);
   const hasAddend = 'addend' in problem.inputs || problem.inPlace === 'addend';
-  const isPromised = partsOf(problem.dtype) === 1 && alpha === 1 && !hasAddend && activation === 'relu';
+  const isPromised =
+    partsOf(problem.dtype) === 1 && alpha === 1 && !hasAddend && !problem.inputs.scale && activation === 'relu';
   if (profile.strictIeee && isPromised) expectTrue(plan.precision.portableBits, `${name} has portable bits`);
 }

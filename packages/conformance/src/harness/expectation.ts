@@ -6,16 +6,17 @@ import { broadcast, type HostArray } from '../reference/host-array.js';
 import type { Bounds } from './bounds.js';
 import type { Context } from './case.js';
 import { storedInputs, storedShapeOf, type OperandDescription, type Problem } from './problem.js';
-import { randomArray, wholeArray, type Random } from './random.js';
+import { randomArray, randomBlocks, wholeArray, type Random } from './random.js';
 import type { Expected } from './record.js';
 
 /** The tolerance grows with the square of the depth. Past this it could hide a missing term, so values are whole. */
 const MAX_DEPTH_WITH_FRACTIONS = 400;
 
 function valuesOf(random: Random, { depth, settings }: Problem, operand: OperandDescription): HostArray {
-  const { dtype, domain, fill } = operand;
+  const { dtype, format, domain, fill } = operand;
   const shape = storedShapeOf(operand);
   const isWhole = depth > MAX_DEPTH_WITH_FRACTIONS && settings.accumulation !== 'sequential' && !isIntegral(dtype);
+  if (format) return randomBlocks(random, format, shape, isWhole);
   // At this density about half of the sums of bools are zero.
   const array = isWhole
     ? wholeArray(random, dtype, shape)

@@ -1,5 +1,7 @@
 // Which kernels a device has for a problem, and how to force one. An operation without plans has no `sku` option
 // either, so there the suite opens a second device on the same backend, and stands between the two.
+import { quantizedFromBytes, type QuantizedMatrix } from '@warpweft/quant';
+import { rowBytesOf } from '@warpweft/quant/internal';
 import type { Device, Plan, Tensor } from '@warpweft/tensor';
 import { createDevice, type Backend, type Descriptor, type Kernel } from '@warpweft/tensor/backend';
 import { runtimeOf } from '@warpweft/tensor/internal';
@@ -23,10 +25,10 @@ function planForcing(backend: Backend, descriptor: Descriptor, sku: string | und
   return forced;
 }
 
-/** A device on the same backend that runs `sku` wherever it is a candidate. Closing it leaves the backend open. */
-export function forcing(device: Device, sku: string): Device {
+/** The backend of a device, for a second one. It runs `sku` wherever that is a candidate, and closing it does nothing. */
+export function borrow(device: Device, sku?: string): Backend {
   const { backend } = runtimeOf('conformance', device);
-  return createDevice({
+  return {
     info: backend.info,
     garbageCollected: backend.garbageCollected,
     allocate: (...parameters) => backend.allocate(...parameters),
@@ -35,7 +37,7 @@ export function forcing(device: Device, sku: string): Device {
     download: (...parameters) => backend.download(...parameters),
     synchronize: () => backend.synchronize(),
     plan: (descriptor) => planForcing(backend, descriptor, sku),
-  });
+  };
 }
 
 /** Makes calls on a device that has no memory and runs nothing, and gives the kernels that `device` has for them. */
@@ -64,13 +66,17 @@ export function argumentsOf(problem: Problem, make: (operand: OperandDescription
   };
 }
 
-export function zerosLike(device: Device, operand: OperandDescription): Tensor {
+export function zerosLike(device: Device, operand: OperandDescription): Tensor | QuantizedMatrix {
+  const { shape, format } = operand;
+  if (format)
+    return quantizedFromBytes(device, new Uint8Array(shape[0] * rowBytesOf(format, shape[1])), { shape, format });
   return viewOfZeros(device, operand.dtype, storedShapeOf(operand), operand).broadcastTo(operand.shape);
 }
 
 /** Plans from descriptions alone, with nothing allocated. They cannot say that an operand is conjugated. */
 export function planProblem(device: Device, problem: Problem, sku?: string): Plan {
   const describe = (operand: OperandDescription): object => {
+    if (operand.format) return { shape: operand.shape, format: operand.format };
     const stored = storedShapeOf(operand);
     const spec = specOf(operand.dtype, stored, operand);
     const strides = spec.strides?.map((stride, axis) => (stored[axis] === operand.shape[axis] ? stride : 0));

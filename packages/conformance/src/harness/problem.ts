@@ -1,7 +1,9 @@
 // One call to check, as plain data: shapes, options, and how each operand lies in memory.
 import type { ChannelLayout, PerAxis } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { MatmulOptions } from '@warpweft/gemm';
+import type { QuantizedFormat } from '@warpweft/quant';
 
 import { sizeOf, type HostArray, type Shape } from '../reference/host-array.js';
 import type { WindowSettings } from '../reference/window.js';
@@ -30,6 +32,8 @@ export interface OperandTraits extends ViewTraits {
 export interface OperandDescription extends OperandTraits {
   readonly dtype: DType;
   readonly shape: Shape;
+  /** Makes it a quantised matrix, whose `dtype` is float32 and which has no traits. */
+  readonly format?: QuantizedFormat;
   /** Turns random values into ones that suit the operation, before any `fill`. */
   readonly domain?: Fill;
 }
@@ -58,6 +62,7 @@ export interface Variation {
   readonly inputs?: readonly (OperandTraits | undefined)[];
   /** Of the epilogue. Left out where the operation takes none. */
   readonly bias?: OperandTraits & { readonly dtype?: DType };
+  readonly scale?: OperandTraits;
   /** With a `rank`, it has only so many of the result's last axes. */
   readonly addend?: OperandTraits & { readonly rank?: number };
   readonly inPlace?: string;
@@ -66,13 +71,18 @@ export interface Variation {
 }
 
 export function vary(problem: Problem, variation: Variation): Problem {
-  const { bias, addend, settings, inPlace = problem.inPlace } = variation;
+  const { bias, scale, addend, settings, inPlace = problem.inPlace } = variation;
   const { channels, dtype } = problem;
-  const out = { ...problem.out, ...variation.out, dtype: settings?.outDType ?? problem.out.dtype };
+  const plainDType = scale && isIntegral(problem.out.dtype) ? 'float32' : problem.out.dtype;
+  const out = { ...problem.out, ...variation.out, dtype: settings?.outDType ?? plainDType };
   const inputs = Object.fromEntries(
-    Object.entries(problem.inputs).map(([name, input], index) => [name, { ...input, ...variation.inputs?.[index] }]),
+    Object.entries(problem.inputs).map(([name, input], index) => [
+      name,
+      input.format ? input : { ...input, ...variation.inputs?.[index] },
+    ]),
   );
   if (bias && channels !== undefined) inputs.bias = { dtype, ...bias, shape: [channels] };
+  if (scale && channels !== undefined) inputs.scale = { ...scale, dtype: 'float32', shape: [channels] };
   if (addend) {
     const shape = out.shape.slice(Math.max(out.shape.length - (addend.rank ?? Infinity), 0));
     inputs.addend = { ...addend, dtype: out.dtype, shape };
@@ -103,7 +113,7 @@ export function outArguments<T>({ inPlace = 'out' }: Problem, out: T): Record<st
 
 export function describeProblem(problem: Problem): string {
   const describe = ([name, operand]: [string, OperandDescription]): string => {
-    const { dtype, shape, arrangement, constant, conjugate, repeats, fill } = operand;
+    const { dtype, format, shape, arrangement, constant, conjugate, repeats, fill } = operand;
     const traits = [
       fill && 'with special values',
       arrangement,
@@ -111,7 +121,7 @@ export function describeProblem(problem: Problem): string {
       conjugate && 'conj',
       repeats && `repeating ${repeats.join()}`,
     ];
-    return [name, dtype, JSON.stringify(shape), ...traits.filter(Boolean)].join(' ');
+    return [name, format ?? dtype, JSON.stringify(shape), ...traits.filter(Boolean)].join(' ');
   };
   const operands = [...storedInputs(problem).map(describe), describe(['out', problem.out])];
   if (problem.inPlace) operands.push(`${problem.inPlace} in place`);

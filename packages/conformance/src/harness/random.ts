@@ -1,9 +1,12 @@
 // Seeded choices and seeded operands.
-import { byteWidth, type DType } from '@warpweft/dtype';
+import { byteWidth, encode, type DType } from '@warpweft/dtype';
 import { isIntegral, kindOf } from '@warpweft/dtype/internal';
+import type { QuantizedFormat } from '@warpweft/quant';
+import { blockFormats, rowBytesOf } from '@warpweft/quant/internal';
 
 import { floatArray } from '../reference/elementwise.js';
 import { holdsBigints, zeros, type HostArray, type Shape } from '../reference/host-array.js';
+import { fromBlocks, type HostMatrix } from '../reference/quantized.js';
 
 /** A Weyl sequence through MurmurHash3's finalizer. */
 export class Random {
@@ -73,4 +76,18 @@ export function wholeArray(random: Random, dtype: DType, shape: Shape): HostArra
   const array = zeros(dtype, shape);
   for (let index = 0; index < array.values.length; index++) array.values[index] = ((random.word() >>> 8) % 7) - 3;
   return array;
+}
+
+/** Any codes and group scales. The values lie within about ±4, or are whole numbers, whose sums are exact in any order. */
+export function randomBlocks(random: Random, format: QuantizedFormat, shape: Shape, isWhole = false): HostMatrix {
+  const { blockBytes, code, scale, offset } = blockFormats[format];
+  const blocks = random.bytes(shape[0] * rowBytesOf(format, shape[1]));
+  const limit = 2 ** (2 - code.bits - (scale.groups?.bits ?? 0));
+  const factor = (): number => (isWhole ? random.pick([-1, 1, 2]) : limit * (2 * random.fraction() - 1));
+  for (const { at } of offset ? [scale, offset] : [scale]) {
+    const halves = encode(Array.from({ length: blocks.length / blockBytes }, factor), 'float16');
+    for (let block = 0; 2 * block < halves.length; block++)
+      blocks.set(halves.subarray(2 * block, 2 * block + 2), block * blockBytes + at);
+  }
+  return fromBlocks(blocks, format, shape);
 }

@@ -11,7 +11,7 @@ import { gatherRows } from '../reference/rows.js';
 import { define, type Call } from './rows.js';
 
 /** `strays` take the place of every third index. */
-function lookUp(dtype: DType, table: Shape, shape: Shape, strays: readonly number[] = []): Call {
+export function lookUp(dtype: DType, table: Shape, shape: Shape, strays: readonly number[] = []): Call {
   const domain: Fill = (array, random) =>
     integerArray('int32', array.shape, (at) =>
       BigInt(
@@ -34,7 +34,7 @@ function byList(dtype: DType, rows: number, count: number, width: number): Call 
 }
 
 /** Times a row's length, the large ones wrap round to small offsets in 32 bits. */
-const STRAYS = [-1, 7, 8, -7, 2 ** 31 - 1, -(2 ** 31), 2 ** 28, 2 ** 30 + 1];
+export const STRAYS = [-1, 7, 8, -7, 2 ** 31 - 1, -(2 ** 31), 2 ** 28, 2 ** 30 + 1];
 
 const gather = define({
   name: 'gather',

@@ -5,9 +5,11 @@ import { attention } from './attention.js';
 import { convolutions } from './conv.js';
 import { cast } from './copy.js';
 import { moves } from './gather.js';
+import { linear } from './linear.js';
 import { matmul } from './matmul.js';
 import { norms } from './norm.js';
 import { pools } from './pool.js';
+import { dequantize, quantize } from './quantized.js';
 import { rankings } from './ranking.js';
 import { reductions } from './reduce.js';
 import { rope } from './rope.js';
@@ -28,11 +30,14 @@ export const operations = {
   ...pools,
   attention,
   rope,
+  linear,
+  quantize,
+  dequantize,
 };
 
 export type OperationName = keyof typeof operations;
 
-export const LATEST_REVISION = 2;
+export const LATEST_REVISION = 3;
 
 /** The operations that a revision of the contract has. */
 export function recordsOf(revision: number): OperationRecord[] {

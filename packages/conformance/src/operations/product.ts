@@ -8,6 +8,7 @@ import { COMMON_CASES } from '../cases/index.js';
 import { around } from '../cases/kernels.js';
 import { randomInput } from '../cases/properties.js';
 import { requestCases } from '../cases/requests.js';
+import { scaleCases } from '../cases/scale.js';
 import { planted, scaledBy, subnormal } from '../cases/special-values.js';
 import { exactly, within, type Bounds } from '../harness/bounds.js';
 import { isAtLeast, type FullProfile } from '../harness/effort.js';
@@ -18,7 +19,11 @@ import { estimateSums, type Contraction, type Estimate } from '../reference/cont
 import { estimateResult, sequentialResult } from '../reference/epilogue.js';
 import type { HostArray } from '../reference/host-array.js';
 
-export type Product = Contraction & { winogradErrors?(): Float64Array };
+export type Product = Contraction & {
+  winogradErrors?(): Float64Array;
+  /** Widens the estimate by what a kernel may do to the factors. */
+  loosen?(sums: Estimate): Estimate;
+};
 
 /** A deeper block of k is one for a processor's cache, and no stage of a pipeline. */
 const MAX_STAGED_DEPTH = 128;
@@ -26,20 +31,20 @@ const MAX_STAGED_DEPTH = 128;
 /** Nothing is computed twice, or before a kernel needs it. */
 export function expectedOfProduct(
   product: Product,
-  { bias, addend }: Readonly<Partial<Record<string, HostArray>>>,
+  { bias, addend, scale }: Readonly<Partial<Record<string, HostArray>>>,
   { settings, out }: Problem,
   { strictIeee }: FullProfile,
 ): Expected {
-  const epilogue = { ...settings, bias, addend, outDType: out.dtype };
+  const epilogue = { ...settings, bias, addend, scale, outDType: out.dtype };
   let sums: Estimate | undefined, sequential: Bounds | undefined;
   let reordered: Bounds | undefined, winograd: Bounds | undefined;
   const estimate = (errors?: Float64Array): Bounds => {
-    sums ??= estimateSums(product);
+    sums ??= product.loosen?.(estimateSums(product)) ?? estimateSums(product);
     const result = estimateResult(product, { ...sums, ...(errors && { errors }) }, epilogue, strictIeee);
     return within(result, out.dtype, product.shape);
   };
   return ({ precision, sku }) => {
-    if (precision.portableBits || isIntegral(sku.dtype))
+    if (precision.portableBits || (isIntegral(sku.dtype) && !scale))
       return (sequential ??= exactly(sequentialResult(product, epilogue)));
     return sku.name.includes('winograd')
       ? (winograd ??= estimate(product.winogradErrors?.()))
@@ -137,7 +142,7 @@ export function product(isMatmul: boolean): Pick<OperationRecord, Shared> {
       addend: beta === 0 ? scaledBy(NaN) : {},
       settings: { alpha, beta },
     })),
-    cases: [...COMMON_CASES, epilogueCases, requestCases],
+    cases: [...COMMON_CASES, epilogueCases, scaleCases, requestCases],
     randomOptions: randomEpilogue,
     specialValues: (profile, dtype) =>
       isAtLeast(profile, 'standard') ? specialEpilogues(profile, dtype, isMatmul) : [],

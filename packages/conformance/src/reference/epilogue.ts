@@ -1,4 +1,4 @@
-// activation(alpha · sum + bias + beta · addend): exactly, and as an estimate that every right kernel falls within.
+// activation(alpha · scale · sum + bias + beta · addend): exactly, and as an estimate that every right kernel falls within.
 import { accumulatorDType, type DType } from '@warpweft/dtype';
 import { isIntegral } from '@warpweft/dtype/internal';
 import type { Activation } from '@warpweft/gemm';
@@ -10,6 +10,7 @@ import { broadcast, type HostArray, type HostValues } from './host-array.js';
 
 export interface HostEpilogue {
   readonly bias?: HostArray;
+  readonly scale?: HostArray;
   readonly addend?: HostArray;
   readonly alpha?: number;
   readonly beta?: number;
@@ -17,21 +18,25 @@ export interface HostEpilogue {
   readonly outDType: DType;
 }
 
-/** The bias and the addend, with a value for every element of the result. */
-function spread({ shape, biasAxis }: Contraction, { bias, addend, beta }: HostEpilogue): (HostValues | undefined)[] {
+/** The bias, the addend and the scale, with a value for every element of the result. */
+function spread(
+  { shape, biasAxis }: Contraction,
+  { bias, addend, scale, beta }: HostEpilogue,
+): (HostValues | undefined)[] {
   const along = shape.map((extent, axis) => (axis === biasAxis ? extent : 1));
   return [
     bias && broadcast({ ...bias, shape: along }, shape).values,
     addend && beta !== 0 ? broadcast(addend, shape).values : undefined,
+    scale && broadcast({ ...scale, shape: along }, shape).values,
   ];
 }
 
 /** The result of sequential accumulation, with each step of the epilogue rounded to the accumulator dtype. */
 export function sequentialResult(contraction: Contraction, epilogue: HostEpilogue): HostArray {
   const { dtype: accumulator, shape, values: sums } = sequentialSums(contraction);
-  const [bias, addend] = spread(contraction, epilogue);
+  const [bias, addend, scale] = spread(contraction, epilogue);
   const { alpha = 1, beta = 1, activation, outDType } = epilogue;
-  if (isIntegral(accumulator)) {
+  if (isIntegral(accumulator) && !scale) {
     const wrap = wrapperOf(accumulator);
     const [sumFactor, addendFactor] = [BigInt(alpha), BigInt(beta)];
     return integerArray(outDType, shape, (index) => {
@@ -42,10 +47,11 @@ export function sequentialResult(contraction: Contraction, epilogue: HostEpilogu
       return activation === 'relu' && value < 0n ? 0n : value;
     });
   }
-  const round = rounderOf(accumulator);
+  const round = rounderOf(isIntegral(accumulator) ? 'float32' : accumulator);
   const activate = activationFunction(activation);
   return floatArray(outDType, shape, (index) => {
-    let value = round(round(alpha) * (sums[index] as number));
+    const factor = scale ? round(round(alpha) * (scale[index] as number)) : round(alpha);
+    let value = round(factor * round(sums[index] as number));
     if (bias) value = round(value + (bias[index] as number));
     if (addend) value = round(value + round(round(beta) * (addend[index] as number)));
     return round(activate(value));
@@ -65,23 +71,26 @@ export function estimateResult(
 ): Estimate {
   const accumulator = accumulatorDType(contraction.left.dtype);
   const epsilon = epsilonOf(accumulator);
-  const [bias, addend] = spread(contraction, epilogue) as (Float64Array | undefined)[];
+  const [bias, addend, scale] = spread(contraction, epilogue) as (Float64Array | undefined)[];
   const { alpha = 1, beta = 1, activation } = epilogue;
   const activate = activationFunction(activation);
   const activationError = activationErrorOf(activation, epsilon, strictIeee);
   // Up to two factors, two products and two sums are rounded, and no term meets more than four of those roundings.
-  const relativeError = alpha === 1 && !bias && !addend ? 0 : 2.5 * epsilon;
+  // A scale brings one more product, and the rounding of an integer sum.
+  const relativeError = scale ? 3.5 * epsilon : alpha === 1 && !bias && !addend ? 0 : 2.5 * epsilon;
 
   const values = new Float64Array(sums.values.length);
   const errors = new Float64Array(values.length);
   for (let index = 0; index < values.length; index++) {
-    const scaled = alpha * sums.values[index];
+    const factor = scale ? alpha * scale[index] : alpha;
+    const scaled = factor * sums.values[index];
     const shift = bias ? bias[index] : 0;
     const added = addend ? beta * addend[index] : 0;
     const magnitude = finiteMagnitude(scaled) + finiteMagnitude(shift) + finiteMagnitude(added);
     const value = scaled + shift + added;
+    const sumError = isIntegral(accumulator) ? 0 : Math.abs(factor) * sums.errors[index];
     values[index] = activate(value);
-    errors[index] = activationError(value, Math.abs(alpha) * sums.errors[index] + relativeError * magnitude);
+    errors[index] = activationError(value, sumError + relativeError * magnitude);
   }
   return { values, errors };
 }
