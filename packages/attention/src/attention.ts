@@ -47,6 +47,7 @@ const operation = /* @__PURE__ */ new Operation({
   optional: ['mask'],
   options: ['scale', 'causal', 'sku', 'maxWorkspaceBytes'],
   scalars: ['scale'],
+  shortLived: true,
   describe: describeAttention,
 });
 

@@ -20,6 +20,18 @@ test('batches and the mask broadcast, and the scale follows the width', () => {
   });
 });
 
+test('a cache that grows is planned once for each length, and evicts no other plan', () => {
+  const cache = device.zeros([2, 2000, 4]);
+  const turn = () => rope(q, zeros([3, 2]), zeros([3, 2]));
+  turn();
+  const before = backend.descriptors.length;
+  for (let keys = 1; keys <= 2000; keys++) {
+    for (let layer = 0; layer < 3; layer++) attention(q, cache.slice(1, 0, keys), cache.slice(1, 0, keys));
+  }
+  turn();
+  expect(backend.descriptors.length - before).toBe(2000);
+});
+
 test('a plan needs no tensors', () => {
   const spec = { shape: [2, 3, 4], dtype: 'float16' } as const;
   expect(planAttention(device, { q: spec, k: spec, v: spec, causal: true }).outputShape).toEqual([2, 3, 4]);

@@ -51,6 +51,8 @@ export interface Contract {
   readonly readOptions?: (options: Options) => unknown[];
   /** Of the argument and the options, the numbers that a kernel may take with each run. */
   readonly scalars?: readonly string[];
+  /** Set where shapes soon change for good, as those of a key-value cache do, and planning is cheap. */
+  readonly shortLived?: boolean;
   /** Validates, or throws. */
   describe(signature: Signature): Description;
 }

@@ -6,7 +6,7 @@ import type { Options } from '../options.js';
 import type { Runtime, View } from '../runtime/runtime.js';
 import { checkApart } from './aliasing.js';
 import type { Contract } from './contract.js';
-import { snapshot, type Settings } from './plan-cache.js';
+import { snapshot, type PlanCache, type Settings } from './plan-cache.js';
 import { prepare, type Prepared } from './prepared.js';
 
 export type Inputs = readonly (View | undefined)[];
@@ -57,7 +57,8 @@ export class Operation {
   prepare(inputs: Inputs, out: View | undefined, settings: Settings): Prepared {
     const { runtime } = inputs[0] as View;
     this.checkPlacement(runtime, inputs, out);
-    return runtime.plans.find(this.contract, inputs, out, settings) ?? this.#prepareAnew(inputs, out, settings);
+    const plans = this.contract.shortLived ? runtime.shortLivedPlans : runtime.plans;
+    return plans.find(this.contract, inputs, out, settings) ?? this.#prepareAnew(plans, inputs, out, settings);
   }
 
   /** Refuses an operand that is on another device. */
@@ -94,8 +95,8 @@ export class Operation {
     return extra;
   }
 
-  #prepareAnew(inputs: Inputs, out: View | undefined, given: Settings): Prepared {
-    const { backend, plans } = (inputs[0] as View).runtime;
+  #prepareAnew(plans: PlanCache, inputs: Inputs, out: View | undefined, given: Settings): Prepared {
+    const { backend } = (inputs[0] as View).runtime;
     const settings = given.map((value) => snapshot(value));
     const prepared = prepare(backend, this.contract, {
       inputs: inputs.map((input) => input?.layout),

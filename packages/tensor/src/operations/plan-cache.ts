@@ -18,18 +18,22 @@ interface Entry {
   readonly varying: readonly number[];
 }
 
-const ENTRIES_PER_GENERATION = 512;
 /** Calls that differ only in their options share a hash. */
 const ENTRIES_PER_HASH = 32;
 const MAX_OPTION_DEPTH = 3;
 
 /** Two generations: what is not used for a whole one is dropped. */
 export class PlanCache {
+  readonly #entriesPerGeneration: number;
   #young = new Map<number, Entry[]>();
   #old = new Map<number, Entry[]>();
   #added = 0;
   /** A loop over one small call skips even the hash. */
   #recent: Entry | undefined;
+
+  constructor(entriesPerGeneration: number) {
+    this.#entriesPerGeneration = entriesPerGeneration;
+  }
 
   find(
     contract: Contract,
@@ -73,7 +77,7 @@ export class PlanCache {
 
   #store(hash: number, entries: Entry[], added: number): void {
     this.#added += added;
-    if (this.#added > ENTRIES_PER_GENERATION)
+    if (this.#added > this.#entriesPerGeneration)
       [this.#old, this.#young, this.#added] = [this.#young, new Map<number, Entry[]>(), added];
     this.#young.set(hash, entries);
   }

@@ -15,7 +15,9 @@ export class Runtime {
   readonly device: object;
   readonly backend: Backend;
   readonly memory: Memory;
-  readonly plans = new PlanCache();
+  readonly plans = new PlanCache(512);
+  /** For contracts whose plans are `shortLived`. Kept longer, they would cost the collector more than they did to make. */
+  readonly shortLivedPlans = new PlanCache(8);
   /** The innermost that is open. */
   scope: Scope | undefined;
   closed = false;
