@@ -94,8 +94,8 @@ struct Softmax {
       const Mask* row = rowOf<Mask>(mask, i - 1);
       Index end = columns;
       for (; end - kRun >= reach; end -= kRun) {
-        Mask shown = 0;
-        for (Index j = end - kRun; j < end; ++j) shown += !hides(row[j]);
+        std::uint8_t shown = 0;
+        for (Index j = end - kRun; j < end; ++j) shown |= !hides(row[j]);
         if (shown != 0) break;
       }
       while (end > reach && hides(row[end - 1])) --end;

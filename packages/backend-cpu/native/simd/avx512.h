@@ -17,10 +17,11 @@ struct Simd<float> {
   static WW_INLINE Vec zero() { return _mm512_setzero_ps(); }
   static WW_INLINE Vec splat(float value) { return _mm512_set1_ps(value); }
   static WW_INLINE Vec load(const float* source) { return _mm512_loadu_ps(source); }
-  static WW_INLINE Vec load(const Half* source) { return _mm512_cvtph_ps(load256(source)); }
-  static WW_INLINE Vec load(const BFloat* source) {
-    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(load256(source)), 16));
+  static WW_INLINE Vec fromBFloats(__m256i bits) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16));
   }
+  static WW_INLINE Vec load(const Half* source) { return _mm512_cvtph_ps(load256(source)); }
+  static WW_INLINE Vec load(const BFloat* source) { return fromBFloats(load256(source)); }
   static WW_INLINE Vec load(const E5M2* source) {
     return _mm512_cvtph_ps(_mm256_slli_epi16(_mm256_cvtepu8_epi16(load128(source)), 8));
   }
@@ -33,6 +34,12 @@ struct Simd<float> {
   }
   static WW_INLINE Vec loadFirst(const float* source, int count) {
     return _mm512_maskz_loadu_ps(firstOf16(count), source);
+  }
+  static WW_INLINE Vec loadFirst(const Half* source, int count) {
+    return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(firstOf16(count), source));
+  }
+  static WW_INLINE Vec loadFirst(const BFloat* source, int count) {
+    return fromBFloats(_mm256_maskz_loadu_epi16(firstOf16(count), source));
   }
   static WW_INLINE void store(float* target, Vec value) { _mm512_storeu_ps(target, value); }
   static WW_INLINE void storeFirst(float* target, Vec value, int count) {

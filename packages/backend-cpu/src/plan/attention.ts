@@ -1,7 +1,7 @@
 // Attention's kernels and blocks. The count of keys is an argument, and one plan serves all up to a power of two.
 import type { AttentionDescriptor, HeadsOperand } from '@warpweft/attention/internal';
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { roundUp, sameShape } from '@warpweft/tensor/internal';
+import { sameShape } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import type { AttentionJob, AttentionProduct, Cache } from '../jobs/attention.js';
@@ -21,8 +21,8 @@ const BLOCK_BYTES = 1024;
 /** The rows whose scores are held at once: of a causal problem, and of one with short blocks. */
 const MC = 8;
 const MAX_MC = 32;
-/** So many blocks are added in turn. */
-const BLOCKS_PER_SPAN = 64;
+/** Up to so many blocks are added in turn. More make about as many spans as a span has blocks. */
+const MIN_SPAN_BLOCKS = 64;
 /** A task packs the keys and values for itself, which fewer rows do not repay. */
 const MIN_TASK_ROWS = 64;
 const MIN_PART_KEYS = 256;
@@ -124,7 +124,7 @@ function planAttention(problem: AttentionDescriptor, machine: Machine, method: M
     kind: 'attention',
     threads,
     grid: gridOf({ batch: heads, rows, columns: parts }, blockRows, 1, threads),
-    spanKeys: roundUp(BLOCKS_PER_SPAN * (BLOCK_BYTES / sumBytes), blockKeys),
+    spanKeys: blockKeys * Math.max(Math.ceil(Math.sqrt(keys / blockKeys)), MIN_SPAN_BLOCKS),
     blockKeys,
     mc,
     group,

@@ -37,12 +37,14 @@ void store(void* target, unsigned mask, Vector value) {
 
 }  // namespace masked
 
+#undef _mm256_maskz_loadu_epi16
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_maskz_loadu_pd
 #undef _mm512_maskz_loadu_epi32
 #undef _mm512_mask_storeu_ps
 #undef _mm512_mask_storeu_pd
 #undef _mm512_mask_storeu_epi32
+#define _mm256_maskz_loadu_epi16(mask, source) masked::load<__m256i, short>(source, mask)
 #define _mm512_maskz_loadu_ps(mask, source) masked::load<__m512, float>(source, mask)
 #define _mm512_maskz_loadu_pd(mask, source) masked::load<__m512d, double>(source, mask)
 #define _mm512_maskz_loadu_epi32(mask, source) masked::load<__m512i, int>(source, mask)
