@@ -1,6 +1,7 @@
 // Joins the planner to an engine: picks the first candidate that meets the request, and makes a kernel of its plan.
 import { WarpweftError } from '@warpweft/dtype';
 import type { Backend, Binding, Descriptor, Kernel } from '@warpweft/tensor/backend';
+import { OPTIONAL_ACTIVATIONS } from '@warpweft/tensor/internal';
 
 import { DerivedCopies } from './derived.js';
 import type { CpuInfo, Engine, CompiledJob } from './engine.js';
@@ -186,7 +187,8 @@ function kernelOf<Memory>(
   const { candidate, tile, workspaceBytes, compiled } = built;
   const { name, order, exactFma } = candidate;
   const length = operation.length?.of(descriptor);
-  const [count, scalars] = [operation.inputs, operation.scalars?.(descriptor) ?? []];
+  const count = typeof operation.inputs === 'number' ? operation.inputs : operation.inputs(descriptor);
+  const scalars = operation.scalars?.(descriptor) ?? [];
   return {
     name,
     order,
@@ -195,6 +197,7 @@ function kernelOf<Memory>(
     workspaceBytes,
     candidates,
     takesScalars: true,
+    activations: OPTIONAL_ACTIVATIONS,
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);

@@ -47,6 +47,10 @@ class ScratchLayout {
   Index bytes_ = 0;
 };
 
+// In the order of Activation.
+inline constexpr Name kActivationNames[] = {"none",    "relu", "relu6",      "gelu",      "gelu_tanh",  "silu",
+                                            "sigmoid", "tanh", "leaky_relu", "hardswish", "hardsigmoid"};
+
 // A constant, or one of the scalars of a run.
 struct Scalar {
   int argument;  // or -1

@@ -80,7 +80,7 @@ struct Microkernel {
 // Converts a block from one dtype to another, under any strides. The two planes do not overlap.
 using Move = void (*)(Plane from, Plane to, Index rows, Index columns);
 
-enum class Activation { none, relu, relu6, gelu, geluTanh, silu, sigmoid, tanh, leakyRelu };
+enum class Activation { none, relu, relu6, gelu, geluTanh, silu, sigmoid, tanh, leakyRelu, hardswish, hardsigmoid };
 
 struct Scaling {
   double alpha, beta, slope;
@@ -172,6 +172,42 @@ using Pool = void (*)(const Pooling&);
 // all `count`.
 using Sift = Index (*)(const std::byte* block, Index count, double threshold, std::int32_t* places);
 
+// The instructions of a row program, which src/jobs/rows.ts defines. Those before `square` name a slot.
+// clang-format off
+enum class RowOp {
+  load, store, add, sub, mul, div, max, min, locate, reduceAdd, reduceMax, reduceMin,
+  square, exp, log, sqrt, abs, activate,
+};
+// clang-format on
+
+constexpr bool isReduction(RowOp op) { return op >= RowOp::reduceAdd && op <= RowOp::reduceMin; }
+// One number to switch on. A splat is an operand with one value for each row.
+constexpr int opcodeOf(RowOp op, bool isSplat = false) { return 2 * static_cast<int>(op) + isSplat; }
+
+struct RowInstruction {
+  int opcode, slot;
+  Activation activation;
+  double slope;
+
+  constexpr RowOp op() const { return static_cast<RowOp>(opcode / 2); }
+  constexpr bool isSplat() const { return opcode % 2 == 1; }
+};
+
+constexpr int kMaxRowSlots = 48;  // with the locals
+
+// Runs the code on every element of a block. The slots from `slotCount` on are the kernel's own locals.
+struct RowCall {
+  const RowInstruction *code, *end;
+  const Plane* slots;
+  int slotCount, localCount;
+  Index rows, columns;
+  // For `locate`: the position of the first element, and whether it goes up from row to row or along a row.
+  Index position;
+  bool countsRows;
+};
+
+using RowKernel = void (*)(const RowCall&);
+
 // No vector of any kernel is wider.
 constexpr Index kMaxVectorBytes = 64;
 
@@ -189,6 +225,7 @@ struct KernelSet {
   Depthwise depthwise[kDTypeCount];
   Pool maxPools[kDTypeCount], avgPools[kDTypeCount];
   Sift sifts[kDTypeCount];
+  RowKernel rows[kDTypeCount];
   WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
   SoftmaxKernel softmax[2];                    // likewise
 

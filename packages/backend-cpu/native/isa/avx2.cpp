@@ -5,6 +5,7 @@
 #include "../kernels/move.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/rows.h"
 #include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
@@ -16,6 +17,7 @@ void addAvx2Kernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addRowKernels<8>(set);
   addPools(set);
   addSifts(set);
   addFloatKernels<6, 2>(set, "avx2");

@@ -5,6 +5,7 @@
 #include "../kernels/finish.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/rows.h"
 #include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
@@ -15,6 +16,7 @@ void addAvx512Kernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addRowKernels<8>(set);
   addPools(set);
   addSifts(set);
   addFloatKernels<8, 3>(set, "avx512");

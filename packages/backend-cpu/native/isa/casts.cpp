@@ -1,4 +1,4 @@
-// Conversions that only `cast` needs. Any dtype widens exactly to one of four, and those narrow to any other.
+// Conversions that products do not need. Any dtype widens exactly to one of four, and those narrow to any other.
 #include "../kernels/scalar.h"
 
 namespace warpweft {
@@ -27,6 +27,9 @@ void addCastsOfAll(KernelSet& set, TypeList<Types...>) {
 
 }  // namespace
 
-void addCasts(KernelSet& set) { addCastsOfAll(set, ElementTypes{}); }
+void addCasts(KernelSet& set) {
+  addCastsOfAll(set, ElementTypes{});
+  addCast<float, std::int32_t>(set);  // for a position that a row program has found
+}
 
 }  // namespace warpweft

@@ -4,6 +4,7 @@
 #include "../kernels/move.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/rows.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
 
@@ -13,6 +14,7 @@ void addNeonKernels(KernelSet& set) {
   addMoves(set);
   addWinograd(set);
   addSoftmax(set);
+  addRowKernels<8>(set);
   addPools(set);
   addFloatKernels<6, 4>(set, "neon");
   addIntegerKernels<4>(set, "neon");

@@ -5,6 +5,7 @@
 #include "../kernels/move.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/rows.h"
 #include "../kernels/sift.h"
 #include "../kernels/softmax.h"
 #include "../kernels/winograd.h"
@@ -46,6 +47,8 @@ void addPortableKernels(KernelSet& set) {
   addFinishers(set);
   addWinograd(set);
   addSoftmax(set);
+  addRowKernels<4>(set);
+  addIntegerRowKernels<std::int64_t, 4>(set);
   addPools(set);
   addSifts(set);
   addReal<float>(set, "f32", "c64");

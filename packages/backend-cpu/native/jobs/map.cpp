@@ -1,6 +1,5 @@
-// out = epilogue(source), element by element: copy, cast, add and im2col.
+// target = source, element by element: copy, cast and im2col.
 #include "grid.h"
-#include "output.h"
 
 namespace warpweft {
 namespace {
@@ -11,33 +10,32 @@ class MapJob : public Job {
       : grid_(job["grid"]),
         via_(job["via"].dtype()),
         source_(decoder.matrix(job["source"]).expect(grid_.batch, grid_.rows, grid_.columns), via_, decoder.kernels),
-        output_(decoder, job["output"], via_, grid_.blockRows, grid_.blockColumns),
-        isDirect_(output_.isIdentity() && output_.matrix().isStrided && keepsBits(via_, output_.matrix().dtype)) {
-    output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
-    if (!isDirect_) buffer_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, widthOf(via_));
+        target_(decoder.matrix(job["target"]).expect(grid_.batch, grid_.rows, grid_.columns)) {
+    if (target_.isStrided && keepsBits(via_, target_.dtype)) return;
+    scatter_.emplace(target_, via_, decoder.kernels);
+    buffer_ = decoder.scratch.reserve(grid_.blockRows, grid_.blockColumns, widthOf(via_));
   }
 
   void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
-      grid_.forEachBlock(task, [&](const Block& block) { map(arguments, block, scratch); });
+      grid_.forEachBlock(task, [&](const Block& block) { map(arguments, block, buffer_.in(scratch)); });
     });
   }
 
  private:
-  void map(const Arguments& arguments, const Block& block, std::byte* scratch) const {
-    if (isDirect_) {
+  void map(const Arguments& arguments, const Block& block, Plane buffer) const {
+    if (!scatter_)
       return source_.copy(arguments, block,
-                          output_.matrix().plane(arguments, block.batch, block.rows.begin, block.columns.begin));
-    }
-    source_.copy(arguments, block, buffer_.in(scratch));
-    output_.write(arguments, block, buffer_.in(scratch), scratch);
+                          target_.plane(arguments, block.batch, block.rows.begin, block.columns.begin));
+    source_.copy(arguments, block, buffer);
+    scatter_->copy(arguments, block, buffer);
   }
 
   Grid grid_;
   DType via_;
   Gather source_;
-  Output output_;
-  bool isDirect_;
+  Matrix target_;
+  std::optional<Scatter> scatter_;
   ScratchLayout::Region buffer_;
 };
 

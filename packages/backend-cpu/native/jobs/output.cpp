@@ -2,9 +2,6 @@
 
 namespace warpweft {
 
-// In the order of Activation.
-constexpr Name kActivations[] = {"none", "relu", "relu6", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh", "leaky_relu"};
-
 Output::Output(Decoder& decoder, Field output, DType sum, Index maxRows, Index maxColumns)
     : matrix_(decoder.matrix(output["matrix"])),
       scatter_(matrix_, sum, decoder.kernels),
@@ -12,7 +9,7 @@ Output::Output(Decoder& decoder, Field output, DType sum, Index maxRows, Index m
       alpha_(decoder.scalar(output["alpha"])),
       beta_(decoder.scalar(output["beta"])),
       slope_(output["slope"].real()),
-      activation_(output["activation"].choice<Activation>(kActivations)),
+      activation_(output["activation"].choice<Activation>(kActivationNames)),
       finish_(decoder.kernels.finishes[static_cast<int>(sum)]) {
   const Index batch = matrix_.batch.size, rows = matrix_.rows.size, columns = matrix_.columns.size;
   if (const auto bias = output.find("bias")) {

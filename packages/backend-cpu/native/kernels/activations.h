@@ -1,4 +1,4 @@
-// The smooth activations. In float32 they are branch-free scalar code, which the compiler vectorises and which gives
+// The activations. In float32 they are branch-free scalar code, which the compiler vectorises and which gives
 // the same bits under every instruction set. Each keeps its relative accuracy far into the tails, and NaN stays NaN.
 #pragma once
 
@@ -22,16 +22,18 @@ WW_INLINE float polynomial(float x, const float (&coefficients)[kCount]) {
   return value;
 }
 
+constexpr float kRounder = 0x1.8p23f;  // adding it rounds to an integer
+constexpr float kLog2E = 1.44269504f;
+constexpr float kLn2High = 0.693359375f, kLn2Low = -2.12194440e-4f;  // the first multiplies exactly
+
 // e^x = 2^exponent · (1 + fraction)
 struct Exponential {
   std::uint32_t exponent;  // two's complement
   float fraction;
 
   explicit WW_INLINE Exponential(float x) {
-    constexpr float kRounder = 0x1.8p23f;                                // adding it rounds to an integer
-    constexpr float kLn2High = 0.693359375f, kLn2Low = -2.12194440e-4f;  // the first multiplies exactly
     constexpr float kTaylor[] = {1.0f / 2, 1.0f / 6, 1.0f / 24, 1.0f / 120, 1.0f / 720, 1.0f / 5040};
-    const float rounded = x * 1.44269504f + kRounder;
+    const float rounded = x * kLog2E + kRounder;
     const float n = rounded - kRounder;
     const float r = x - n * kLn2High - n * kLn2Low;
     exponent = bitCast<std::uint32_t>(rounded) - bitCast<std::uint32_t>(kRounder);
@@ -77,6 +79,57 @@ WW_INLINE T sigmoid(T x) {
 template <class T>
 WW_INLINE T geluTanh(T x) {
   return x * sigmoid(static_cast<T>(1.5957691216057308) * (x + static_cast<T>(0.044715) * x * x * x));
+}
+
+template <class T>
+WW_INLINE T relu(T x) {
+  if constexpr (std::is_integral_v<T>) return static_cast<std::make_signed_t<T>>(x) < 0 ? 0 : x;
+  return x < 0 ? 0 : x;
+}
+
+template <class T>
+WW_INLINE T relu6(T x) {
+  return x > 6 ? 6 : relu(x);
+}
+
+template <class T>
+WW_INLINE T hardSigmoid(T x) {
+  return relu6(x + 3) / 6;
+}
+
+// Where the block lies. Its rows are contiguous.
+template <class T>
+WW_NOINLINE void activate(Plane block, Index rows, Index columns, Activation activation, T slope) {
+  const auto apply = [=](auto function) {
+    for (Index row = 0; row < rows; ++row) {
+      T* values = rowOf<T>(block, row);
+      for (Index j = 0; j < columns; ++j) values[j] = function(values[j]);
+    }
+  };
+  switch (activation) {
+    case Activation::none:
+      return;
+    case Activation::relu:
+      return apply([](T x) { return relu(x); });
+    case Activation::relu6:
+      return apply([](T x) { return relu6(x); });
+    case Activation::leakyRelu:
+      return apply([slope](T x) { return x < 0 ? slope * x : x; });
+    case Activation::hardsigmoid:
+      return apply([](T x) { return hardSigmoid(x); });
+    case Activation::hardswish:
+      return apply([](T x) { return x * hardSigmoid(x); });
+    case Activation::gelu:
+      return apply([](T x) { return x * normalCdf(x); });
+    case Activation::geluTanh:
+      return apply([](T x) { return geluTanh(x); });
+    case Activation::silu:
+      return apply([](T x) { return x * sigmoid(x); });
+    case Activation::sigmoid:
+      return apply([](T x) { return sigmoid(x); });
+    case Activation::tanh:
+      return apply([](T x) { return hyperbolicTangent(x); });
+  }
 }
 
 }  // namespace

@@ -16,11 +16,6 @@ struct Finisher {
 
   static WW_INLINE Lane* lanesOf(const Plane& plane, Index row) { return rowOf<Lane>(plane, row * kParts); }
 
-  static WW_INLINE Lane relu(Lane x) {
-    if constexpr (std::is_integral_v<Lane>) return static_cast<std::make_signed_t<Lane>>(x) < 0 ? 0 : x;
-    return x < 0 ? 0 : x;
-  }
-
   template <class BiasAt, class Last>
   static WW_INLINE void combineRow(const Finishing& block, const Scaling& scaling, Index row, BiasAt biasAt,
                                    Last last) {
@@ -55,44 +50,13 @@ struct Finisher {
     }
   }
 
-  template <class Function>
-  static void apply(const Finishing& block, Function function) {
-    const Index columns = block.columns;
-    for (Index row = 0; row < block.rows; ++row) {
-      Lane* values = lanesOf(block.target, row);
-      for (Index j = 0; j < columns; ++j) values[j] = function(values[j]);
-    }
-  }
-
-  static void activate(const Finishing& block, const Scaling& scaling) {
-    const Lane slope = factor(scaling.slope);
-    switch (scaling.activation) {
-      case Activation::none:
-      case Activation::relu:
-        return;
-      case Activation::relu6:
-        return apply(block, [](Lane x) { return x > 6 ? 6 : relu(x); });
-      case Activation::leakyRelu:
-        return apply(block, [slope](Lane x) { return x < 0 ? slope * x : x; });
-      case Activation::gelu:
-        return apply(block, [](Lane x) { return x * normalCdf(x); });
-      case Activation::geluTanh:
-        return apply(block, [](Lane x) { return geluTanh(x); });
-      case Activation::silu:
-        return apply(block, [](Lane x) { return x * sigmoid(x); });
-      case Activation::sigmoid:
-        return apply(block, [](Lane x) { return sigmoid(x); });
-      case Activation::tanh:
-        return apply(block, [](Lane x) { return hyperbolicTangent(x); });
-    }
-  }
-
   static void finish(const Finishing& block, const Scaling& scaling) {
     if constexpr (kParts == 1) {
       if (scaling.activation == Activation::relu) return combine(block, scaling, [](Lane x) { return relu(x); });
     }
     combine(block, scaling, [](Lane x) { return x; });
-    if constexpr (std::is_floating_point_v<Lane> && kParts == 1) activate(block, scaling);
+    if constexpr (std::is_floating_point_v<Lane> && kParts == 1)
+      activate(block.target, block.rows, block.columns, scaling.activation, factor(scaling.slope));
   }
 };
 

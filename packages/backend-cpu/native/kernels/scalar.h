@@ -151,6 +151,19 @@ WW_INLINE To convert(From value) {
   }
 }
 
+// NaN where either is.
+template <class T>
+WW_INLINE T larger(T a, T b) {
+  const T ordered = a < b ? b : a;
+  return b != b ? b : ordered;
+}
+
+template <class T>
+WW_INLINE T smaller(T a, T b) {
+  const T ordered = b < a ? b : a;
+  return b != b ? b : ordered;
+}
+
 template <class T>
 WW_INLINE T* rowOf(const Plane& plane, Index row) {
   return reinterpret_cast<T*>(plane.data) + row * plane.rowStride;

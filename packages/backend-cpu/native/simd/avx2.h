@@ -66,6 +66,8 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm256_div_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) { return _mm256_or_ps(min(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q)); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return _mm256_or_ps(max(b, a), _mm256_cmp_ps(b, b, _CMP_UNORD_Q)); }
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
@@ -123,6 +125,8 @@ struct Simd<double> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm256_div_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_pd(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm256_min_pd(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) { return _mm256_or_pd(min(a, b), _mm256_cmp_pd(a, a, _CMP_UNORD_Q)); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return _mm256_or_pd(max(b, a), _mm256_cmp_pd(b, b, _CMP_UNORD_Q)); }
   static WW_INLINE Vec intoExponent(Vec a) {
     return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52));

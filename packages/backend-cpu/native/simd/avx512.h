@@ -52,6 +52,11 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm512_min_ps(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) {
+    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+  }
+  static WW_INLINE Vec timesPowerOfTwo(Vec a, Vec n) { return _mm512_scalef_ps(a, n); }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
   }
@@ -97,6 +102,10 @@ struct Simd<double> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_pd(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm512_min_pd(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) {
+    return _mm512_mask_min_pd(a, _mm512_cmp_pd_mask(a, a, _CMP_ORD_Q), a, b);
+  }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
   }

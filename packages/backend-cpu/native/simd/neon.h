@@ -51,6 +51,8 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return vdivq_f32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) { return min(a, b); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return max(a, b); }
   static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23)); }
   static WW_INLINE Vec sumPairs(Vec a, Vec b) { return vpaddq_f32(a, b); }
@@ -87,6 +89,8 @@ struct Simd<double> {
   static WW_INLINE Vec div(Vec a, Vec b) { return vdivq_f64(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f64(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f64(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return vminq_f64(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) { return min(a, b); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return max(a, b); }
   static WW_INLINE Vec intoExponent(Vec a) { return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52)); }
   template <int kDistance>

@@ -51,6 +51,12 @@ struct Simd {
   static WW_INLINE Vec max(Vec a, Vec b) {
     return make([&](int i) { return a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]; });
   }
+  static WW_INLINE Vec min(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]; });
+  }
+  static WW_INLINE Vec minimum(Vec a, Vec b) {
+    return make([&](int i) { return smaller(a.lane[i], b.lane[i]); });
+  }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     const Vec larger = max(b, a);
     return make([&](int i) { return b.lane[i] == b.lane[i] ? larger.lane[i] : b.lane[i]; });

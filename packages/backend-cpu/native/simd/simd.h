@@ -7,10 +7,12 @@
 //   floats also          sub, mul, div, and timesI, which multiplies (re, im) pairs by i
 //                        max(a, b), which is NaN where b is; intoExponent, which shifts a lane's bits past its mantissa
 //                        maximum(a, b), which is NaN where either is
+//                        min and minimum, the counterparts of max and maximum
 //                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
 //   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
 //   uint32 also          max
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
+//                        timesPowerOfTwo(a, n), for float, which rounds a · 2^n once
 //
 // Integer lanes are unsigned, so that they wrap. A set that has its own moves adds transpose, and for float,
 // loadEvens and a store to Half.
@@ -50,6 +52,18 @@ WW_INLINE void storeFirst(Lane* target, typename S::Vec value, int count) {
     Lane lanes[S::kLanes];
     S::store(lanes, value);
     std::memcpy(target, lanes, count * sizeof(Lane));
+  }
+}
+
+// Joins the lanes in pairs, down to one.
+template <class Lane, auto kJoin, int kDistance = Simd<Lane>::kLanes / 2>
+WW_INLINE Lane acrossLanes(typename Simd<Lane>::Vec vector) {
+  if constexpr (kDistance == 0) {
+    Lane lanes[Simd<Lane>::kLanes];
+    Simd<Lane>::store(lanes, vector);
+    return lanes[0];
+  } else {
+    return acrossLanes<Lane, kJoin, kDistance / 2>(kJoin(vector, Simd<Lane>::template exchange<kDistance>(vector)));
   }
 }
 

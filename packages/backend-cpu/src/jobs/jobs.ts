@@ -8,6 +8,7 @@ import type { AttentionJob } from './attention.js';
 import type { Matrix } from './matrix.js';
 import type { PoolJob } from './pool.js';
 import type { GatherJob, TopKJob } from './selection.js';
+import type { RowsJob } from './rows.js';
 
 /**
  * A register kernel of an engine: up to `mr` rows of a against micro-panels of `nr` columns of b.
@@ -101,12 +102,12 @@ interface Parallel {
   readonly grid: Grid;
 }
 
-/** `output = epilogue(source)`, by way of the dtype `via`. */
+/** `target = source`, by way of the dtype `via`. */
 export interface MapJob extends Parallel {
   readonly kind: 'map';
   readonly via: DType;
   readonly source: Matrix;
-  readonly output: Output;
+  readonly target: Matrix;
 }
 
 /** `output = epilogue(a · b)`. native/jobs/gemm.h has the loop nest. */
@@ -215,6 +216,7 @@ export type Job =
   | PoolJob
   | GatherJob
   | TopKJob
+  | RowsJob
   | GemmJob
   | PackJob
   | WinogradWeightsJob

@@ -70,7 +70,7 @@ export function distinct(matrix: Matrix): Matrix {
 }
 
 /** The same index over the fewest axes, and at least one. */
-function mergeAxes(axes: readonly Axis[]): Axis[] {
+export function mergeAxes(axes: readonly Axis[]): Axis[] {
   const merged: Axis[] = [];
   for (const next of axes) {
     if (next.size === 0) return [axis(0, 0)];

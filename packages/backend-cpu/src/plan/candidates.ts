@@ -9,15 +9,16 @@ import type { Machine } from '../engine.js';
 import { attentionCandidates, sharesAttentionPlan } from './attention.js';
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
-import { addCandidates, copyCandidates } from './elementwise.js';
+import { copyCandidates } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './plan.js';
 import { poolCandidates } from './pool.js';
 import { gatherCandidates, topKCandidates } from './selection.js';
+import { inputCountOf, rowsCandidates } from './rows/candidates.js';
 
 export interface CpuOperation<Problem extends Descriptor = Descriptor> {
   /** How many inputs its descriptor lists, the optional ones included. The outputs follow them among the operands. */
-  readonly inputs: number;
+  readonly inputs: number | ((descriptor: Problem) => number);
   /** Those that honour the problem's accumulation and tile, from the likely fastest to the plainest. */
   readonly candidates: (descriptor: Problem, machine: Machine) => Candidate[];
   /** For a run that brings none of its own. */
@@ -41,7 +42,8 @@ const ATTENTION: CpuOperation<AttentionDescriptor> = {
 
 const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   copy: { inputs: 1, candidates: copyCandidates },
-  add: { inputs: 2, candidates: addCandidates },
+  rows: { inputs: inputCountOf, candidates: rowsCandidates },
+  add: { inputs: inputCountOf, candidates: rowsCandidates },
   matmul: { ...PRODUCT, candidates: matmulCandidates },
   conv: { ...PRODUCT, candidates: convCandidates },
   convTranspose: { ...PRODUCT, candidates: convCandidates },

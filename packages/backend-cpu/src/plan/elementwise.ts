@@ -1,7 +1,7 @@
-// Copy, cast and add, as map jobs.
+// Copy and cast, as map jobs.
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
 import { isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
-import type { AddDescriptor, CopyDescriptor, ElementwiseOperand } from '@warpweft/tensor/backend';
+import type { CopyDescriptor, ElementwiseOperand } from '@warpweft/tensor/backend';
 
 import { CACHE_LINE_BYTES, type Machine } from '../engine.js';
 import type { MapJob, Output } from '../jobs/jobs.js';
@@ -19,14 +19,14 @@ export function plainOutput(matrix: Matrix): Output {
 }
 
 /** A map job in blocks of about `blockBytes`. They are squarish where the source is contiguous down its rows. */
-export function mapJob(source: Matrix, output: Output, via: DType, machine: Machine, blockBytes = BLOCK_BYTES): MapJob {
+export function mapJob(source: Matrix, target: Matrix, via: DType, machine: Machine, blockBytes = BLOCK_BYTES): MapJob {
   const extent = { batch: countOf(source.batch), rows: countOf(source.rows), columns: countOf(source.columns) };
   const width = byteWidth(via);
   const transposes = extent.rows > 1 && source.rows.at(-1)?.stride === 1;
   const blockColumns = evenParts(extent.columns, transposes ? TRANSPOSED_COLUMNS : blockBytes / width);
   const blockRows = evenParts(extent.rows, blockBytes / (blockColumns * width + CACHE_LINE_BYTES));
   const threads = threadsFor(machine, (extent.batch * extent.rows * extent.columns * width) / BYTES_PER_CYCLE);
-  return { kind: 'map', threads, grid: gridOf(extent, blockRows, blockColumns, threads), via, source, output };
+  return { kind: 'map', threads, grid: gridOf(extent, blockRows, blockColumns, threads), via, source, target };
 }
 
 export function planByteCopy(byteLength: number, machine: Machine): MapJob {
@@ -37,7 +37,7 @@ export function planByteCopy(byteLength: number, machine: Machine): MapJob {
     rows: [],
     columns: [axis(byteLength, 1)],
   });
-  return mapJob(bytes(0), plainOutput(bytes(1)), 'uint8', machine);
+  return mapJob(bytes(0), bytes(1), 'uint8', machine);
 }
 
 /** Makes matrices of operands: the columns are the result's densest axis, and the rows the source's densest other one. */
@@ -71,16 +71,7 @@ export function singleJob(name: string, job: () => MapJob): Candidate[] {
 export function copyCandidates({ shape, source, out }: CopyDescriptor, machine: Machine): Candidate[] {
   if (shape.includes(0)) return [NOTHING_TO_DO];
   const matrix = arrangement(shape, source, out);
-  return singleJob('copy', () =>
-    mapJob(matrix(0, source), plainOutput(matrix(1, out)), castVia(source.dtype, out.dtype), machine),
-  );
-}
-
-export function addCandidates({ shape, a, b, out }: AddDescriptor, machine: Machine): Candidate[] {
-  if (shape.includes(0)) return [NOTHING_TO_DO];
-  const matrix = arrangement(shape, a, out);
-  const output = { ...plainOutput(matrix(2, out)), beta: 1, addend: matrix(1, b) };
-  return singleJob('add', () => mapJob(matrix(0, a), output, sumDType(out.dtype), machine));
+  return singleJob('copy', () => mapJob(matrix(0, source), matrix(1, out), castVia(source.dtype, out.dtype), machine));
 }
 
 /** Integer sums wrap, so engines keep them unsigned. */

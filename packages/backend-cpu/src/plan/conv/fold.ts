@@ -52,7 +52,7 @@ function im2colCandidates({ batch, channels, axes, image, columns }: FoldDescrip
     columns: [axis(countOf(source.columns), columnStride)],
   };
   return singleJob(`im2col_${shortName(image.dtype)}`, () =>
-    mapJob(source, plainOutput(target), image.dtype, machine, IM2COL_BLOCK_BYTES),
+    mapJob(source, target, image.dtype, machine, IM2COL_BLOCK_BYTES),
   );
 }
 

@@ -5,7 +5,7 @@ import { roundUp } from '@warpweft/tensor/internal';
 import { CACHE_LINE_BYTES } from '../../engine.js';
 import type { GemmJob, Microkernel } from '../../jobs/jobs.js';
 import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../../jobs/matrix.js';
-import { mapJob, plainOutput } from '../elementwise.js';
+import { mapJob } from '../elementwise.js';
 import { planOf, type GemmContext } from '../gemm.js';
 import { packedJob, prepackedPlan } from '../packed.js';
 import type { CpuPlan } from '../plan.js';
@@ -30,7 +30,7 @@ function withDenseWeights(
 
   const axes = { batch: denseBatch(a, grid.rows * depth), rows: [axis(grid.rows, depth)], columns: [axis(depth, 1)] };
   const dense: Matrix = { operand: DERIVED, dtype: a.dtype, offset, ...axes };
-  const copy = mapJob(distinct(a), plainOutput(distinct(dense)), a.dtype, context.machine);
+  const copy = mapJob(distinct(a), distinct(dense), a.dtype, context.machine);
   const byteLength = countOf(distinct(a).batch) * grid.rows * depth * byteWidth(a.dtype);
   return planOf({ ...job, a: dense }, { source: SECOND, isConstant: weight.constant, byteLength, jobs: [copy] });
 }

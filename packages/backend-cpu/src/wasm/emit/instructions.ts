@@ -124,18 +124,19 @@ export const i64x2 = {
 };
 
 /** `min` and `max` give their first operand where either is NaN. `relaxedMadd` may fuse, and some runtimes lack it. */
-export type FloatLanes = Lanes & Record<'abs' | 'neg' | 'div' | 'min' | 'max' | 'gt' | 'relaxedMadd', Instruction>;
+export type FloatLanes = Lanes &
+  Record<'abs' | 'neg' | 'sqrt' | 'div' | 'min' | 'max' | 'eq' | 'gt' | 'relaxedMadd', Instruction>;
 
 // prettier-ignore
 export const f32x4 = lanesOf(F32, (value) => vectorOf(new Float32Array(4).fill(value)), { splat: 0x13, extract: 0x1f }, {
   ne: 0x42, lt: 0x43, gt: 0x44, abs: 0xe0, neg: 0xe1, add: 0xe4, sub: 0xe5, mul: 0xe6, div: 0xe7, min: 0xea, max: 0xeb,
-  relaxedMadd: 0x105, demote: 0x5e,
+  eq: 0x41, sqrt: 0xe3, relaxedMadd: 0x105, fromI32: 0xfa, demote: 0x5e,
 });
 
 // prettier-ignore
 export const f64x2 = lanesOf(F64, (value) => vectorOf(new Float64Array(2).fill(value)), { splat: 0x14, extract: 0x21 }, {
   ne: 0x48, lt: 0x49, gt: 0x4a, abs: 0xec, neg: 0xed, add: 0xf0, sub: 0xf1, mul: 0xf2, div: 0xf3, min: 0xf6, max: 0xf7,
-  relaxedMadd: 0x107, promote: 0x5f,
+  eq: 0x47, sqrt: 0xef, relaxedMadd: 0x107, promote: 0x5f,
 });
 
 /** Elements of `width` bytes, of which element i is number `pick(i)` of the two vectors side by side. */

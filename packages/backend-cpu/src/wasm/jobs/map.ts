@@ -1,22 +1,22 @@
-// out = epilogue(source), element by element: copy, cast, add and im2col.
+// target = source, element by element: copy, cast and im2col.
 import { byteWidth } from '@warpweft/dtype';
 
 import type { MapJob } from '../../jobs/jobs.js';
 import { keepsBits } from '../../jobs/matrix.js';
-import { Writer } from './output.js';
+import { Addressing } from './addressing.js';
 import { stageOf, type Setup, type Stage } from './setup.js';
-import { Gather } from './transfer.js';
+import { Gather, Scatter } from './transfer.js';
 
-export function prepareMap(setup: Setup, { grid, via, source, output }: MapJob): Stage {
+export function prepareMap(setup: Setup, { grid, via, source, target }: MapJob): Stage {
   const gather = new Gather(setup, source, via);
-  const writer = new Writer(setup, output, via, grid.blockRows, grid.blockColumns);
-  const { matrix } = writer;
-  if (writer.isIdentity && matrix.isStrided && keepsBits(via, matrix.dtype)) {
+  const matrix = new Addressing(target);
+  if (matrix.isStrided && keepsBits(via, matrix.dtype)) {
     return stageOf(grid, (block, frame) => {
       const { address, pitch } = matrix.rowsAt(frame, block.batch, block.row, block.column);
       gather.copyToPlane(frame, block, { address, row: pitch, column: matrix.columns[0].stride });
     });
   }
+  const scatter = new Scatter(setup, target, via);
   const buffer = setup.reserve(grid.blockRows, grid.blockColumns * byteWidth(via));
-  return stageOf(grid, (block, frame) => writer.write(frame, block, gather.copy(frame, block, buffer.in(frame))));
+  return stageOf(grid, (block, frame) => scatter.copy(frame, block, gather.copy(frame, block, buffer.in(frame))));
 }

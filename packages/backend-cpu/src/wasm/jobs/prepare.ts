@@ -8,6 +8,7 @@ import { prepareGemm } from './gemm.js';
 import { prepareMap } from './map.js';
 import { preparePack } from './packer.js';
 import { preparePool } from './pool.js';
+import { prepareRows } from './rows.js';
 import { Setup, type Stage } from './setup.js';
 import { prepareTopK } from './top-k.js';
 import { prepareWinograd, prepareWinogradWeights } from './winograd.js';
@@ -26,6 +27,7 @@ type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
 /** This engine lists no stencil kernel, and so is given no such job. */
 const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
   map: prepareMap,
+  rows: prepareRows,
   attention: prepareAttention,
   gemm: prepareGemm,
   pack: preparePack,

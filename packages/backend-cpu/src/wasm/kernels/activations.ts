@@ -6,6 +6,7 @@ import type { HostFunction } from '../emit/binary.js';
 import { range, type Builder } from '../emit/builder.js';
 import { f32x4, f64x2, i32x4, v128, type FloatLanes, type Value } from '../emit/instructions.js';
 
+export const [ROUNDER, LOG2_E, LN2_HIGH, LN2_LOW] = [1.5 * 2 ** 23, 1.44269504, 0.693359375, -2.1219444e-4];
 const TAYLOR = [1 / 2, 1 / 6, 1 / 24, 1 / 120, 1 / 720, 1 / 5040];
 const NORMAL_TAIL = [
   0.11218971, 0.112436153, 0.101652011, 0.0912605226, 0.0541958772, 0.020973498, 0.0665263459, -0.0820092037,
@@ -15,18 +16,18 @@ const NORMAL_TAIL = [
 type Curve = (k: Builder, x: Value) => Value;
 type Curves = Record<'expOfNegative' | 'tanh' | 'normalCdf', Curve>;
 
-function polynomial(x: Value, coefficients: readonly number[]): Value {
+export function polynomial(x: Value, coefficients: readonly number[]): Value {
   return coefficients.map(f32x4.constant).reduceRight((value, next) => f32x4.add(f32x4.mul(value, x), next));
 }
 
 /** e^x = 2^exponent · (1 + fraction). The scale is 2^(exponent + added). */
 function exponential(k: Builder, argument: Value, added: number): { scale: Value; fraction: Value } {
   const { add, sub, mul } = f32x4;
-  const rounder = f32x4.constant(1.5 * 2 ** 23);
+  const rounder = f32x4.constant(ROUNDER);
   const x = k.let(argument);
-  const rounded = k.let(add(mul(x, 1.44269504), rounder));
+  const rounded = k.let(add(mul(x, LOG2_E), rounder));
   const n = k.let(sub(rounded, rounder));
-  const r = k.let(sub(sub(x, mul(n, 0.693359375)), mul(n, -2.1219444e-4)));
+  const r = k.let(sub(sub(x, mul(n, LN2_HIGH)), mul(n, LN2_LOW)));
   const scale = k.let(i32x4.shiftLeft(i32x4.add(i32x4.sub(rounded, rounder), added + 127), 23));
   return { scale, fraction: add(r, mul(mul(r, r), polynomial(r, TAYLOR))) };
 }
@@ -68,7 +69,7 @@ function normalCdf(x: number): number {
   return x < 0 ? density / fraction : 1 - density / fraction;
 }
 
-function onHost(host: HostFunction): Curve {
+export function onHost(host: HostFunction): Curve {
   return (k, argument) => {
     const x = k.let(argument);
     return range(2).reduce<Value>((to, lane) => f64x2.replace(to, lane, k.call(host, f64x2.extract(x, lane))), x);
