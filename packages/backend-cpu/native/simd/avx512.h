@@ -17,10 +17,11 @@ struct Simd<float> {
   static WW_INLINE Vec zero() { return _mm512_setzero_ps(); }
   static WW_INLINE Vec splat(float value) { return _mm512_set1_ps(value); }
   static WW_INLINE Vec load(const float* source) { return _mm512_loadu_ps(source); }
-  static WW_INLINE Vec load(const Half* source) { return _mm512_cvtph_ps(load256(source)); }
-  static WW_INLINE Vec load(const BFloat* source) {
-    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(load256(source)), 16));
+  static WW_INLINE Vec fromBFloats(__m256i bits) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16));
   }
+  static WW_INLINE Vec load(const Half* source) { return _mm512_cvtph_ps(load256(source)); }
+  static WW_INLINE Vec load(const BFloat* source) { return fromBFloats(load256(source)); }
   static WW_INLINE Vec load(const E5M2* source) {
     return _mm512_cvtph_ps(_mm256_slli_epi16(_mm256_cvtepu8_epi16(load128(source)), 8));
   }
@@ -34,6 +35,12 @@ struct Simd<float> {
   static WW_INLINE Vec loadFirst(const float* source, int count) {
     return _mm512_maskz_loadu_ps(firstOf16(count), source);
   }
+  static WW_INLINE Vec loadFirst(const Half* source, int count) {
+    return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(firstOf16(count), source));
+  }
+  static WW_INLINE Vec loadFirst(const BFloat* source, int count) {
+    return fromBFloats(_mm256_maskz_loadu_epi16(firstOf16(count), source));
+  }
   static WW_INLINE void store(float* target, Vec value) { _mm512_storeu_ps(target, value); }
   static WW_INLINE void storeFirst(float* target, Vec value, int count) {
     _mm512_mask_storeu_ps(target, firstOf16(count), value);
@@ -45,6 +52,11 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm512_min_ps(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) {
+    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+  }
+  static WW_INLINE Vec timesPowerOfTwo(Vec a, Vec n) { return _mm512_scalef_ps(a, n); }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
   }
@@ -90,6 +102,10 @@ struct Simd<double> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_pd(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_pd(a, b); }
+  static WW_INLINE Vec min(Vec a, Vec b) { return _mm512_min_pd(a, b); }
+  static WW_INLINE Vec minimum(Vec a, Vec b) {
+    return _mm512_mask_min_pd(a, _mm512_cmp_pd_mask(a, a, _CMP_ORD_Q), a, b);
+  }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
   }
