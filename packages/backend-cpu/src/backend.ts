@@ -197,7 +197,7 @@ function kernelOf<Memory>(
     workspaceBytes,
     candidates,
     takesScalars: true,
-    activations: OPTIONAL_ACTIVATIONS,
+    features: OPTIONAL_ACTIVATIONS,
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);
