@@ -1,7 +1,7 @@
 // Attention's kernels and blocks. The count of keys is an argument, and one plan serves all up to a power of two.
 import type { AttentionDescriptor, HeadsOperand } from '@warpweft/attention/internal';
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { sameShape } from '@warpweft/tensor/internal';
+import { greatestCommonDivisor, sameShape } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import type { AttentionJob, AttentionProduct, Cache } from '../jobs/attention.js';
@@ -31,7 +31,8 @@ const TASKS_PER_THREAD = 8;
 const SOFTMAX_COST = 16;
 const MOVING_COST = 4;
 
-interface Method {
+/** The microkernels of the two products, and how they get keys and values. */
+interface Kernels {
   readonly kind: AttentionProduct['kind'];
   readonly scoring: Microkernel;
   readonly summing: Microkernel;
@@ -42,10 +43,6 @@ function kernelFor({ kernels }: Machine, form: Microkernel['form'], sum: DType, 
   const reading = (rhs: DType): Microkernel | undefined =>
     kernels.findLast((kernel) => kernel.rhs === rhs && kernel.lhs === sum && kernel.form === form);
   return reading(stored) ?? (reading(sum) as Microkernel);
-}
-
-function greatestCommonDivisor(one: number, other: number): number {
-  return other === 0 ? one : greatestCommonDivisor(other, one % other);
 }
 
 /** Into how many parts to cut the keys, so that a few tasks come out even among the threads. */
@@ -65,8 +62,10 @@ function growthOf(stride: number, keyStride: number, keys: number): number {
   return keyStride > 0 && stride >= keys * keyStride && stride % keys === 0 ? stride / keys : 0;
 }
 
+type Operands = Pick<AttentionJob, 'q' | 'mask' | 'out'> & Record<'k' | 'v', Cache>;
+
 /** The operands as matrices, one for each key head. */
-function operandsOf(problem: AttentionDescriptor, maxKeys: number) {
+function operandsOf(problem: AttentionDescriptor, maxKeys: number): Operands {
   const { batch, kvHeads, queries, keys, width, valueWidth, q, k, v, mask, out } = problem;
   const [group, sizes] = [problem.heads / kvHeads, [...batch, kvHeads]];
   const byQuery = (operand: number, of: HeadsOperand, columns: number): Matrix => ({
@@ -100,9 +99,9 @@ function operandsOf(problem: AttentionDescriptor, maxKeys: number) {
   };
 }
 
-function planAttention(problem: AttentionDescriptor, machine: Machine, method: Method, isCompact: boolean): CpuPlan {
+function planAttention(problem: AttentionDescriptor, machine: Machine, kernels: Kernels, isCompact: boolean): CpuPlan {
   const { batch, kvHeads, queries, width, valueWidth, causal } = problem;
-  const { kind, scoring, summing } = method;
+  const { kind, scoring, summing } = kernels;
   const [group, keys] = [problem.heads / kvHeads, capacityFor(problem.keys)];
   const [heads, rows] = [batch.reduce((count, size) => count * size, kvHeads), queries * group];
   const [sumBytes, widths] = [byteWidth(scoring.sum), width + valueWidth];
@@ -176,11 +175,11 @@ export function attentionCandidates(problem: AttentionDescriptor, machine: Machi
   const { batch, heads, kvHeads, queries, valueWidth, q, k, v } = problem;
   if (batch.includes(0) || heads * queries * valueWidth === 0) return [NOTHING_TO_DO];
   const [sum, rows] = [accumulatorDType(q.dtype), (queries * heads) / kvHeads];
-  const candidateOf = (family: string, method: Method): Candidate => ({
-    name: kernelName(family, q.dtype, method.summing),
+  const candidateOf = (family: string, kernels: Kernels): Candidate => ({
+    name: kernelName(family, q.dtype, kernels.summing),
     order: 'reordered',
     exactFma: false,
-    plan: (isCompact) => planAttention(problem, machine, method, isCompact),
+    plan: (isCompact) => planAttention(problem, machine, kernels, isCompact),
   });
 
   const kernel = kernelFor(machine, 'broadcast', sum);

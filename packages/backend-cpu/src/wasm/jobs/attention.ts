@@ -11,7 +11,8 @@ import { HEADER_BYTES } from '../kernels/softmax.js';
 import { Addressing } from './addressing.js';
 import { multiplierOf } from './multiply.js';
 import { presenterOf, type Rhs } from './rhs.js';
-import { blockOf, stageOf, valueOf, type Block, type Frame, type Rows, type Setup, type Stage } from './setup.js';
+import { blockOf, stageOf, valueOf } from './setup.js';
+import type { Block, Frame, Region, Rows, Setup, Stage } from './setup.js';
 import { Gather, Scatter } from './transfer.js';
 
 /** For a block with no elements. */
@@ -34,7 +35,14 @@ function placerOf(caches: readonly Cache[]): (frame: Frame, batch: number, keys:
   };
 }
 
-function maskingOf(setup: Setup, { mask, scores, mc, blockKeys }: AttentionJob) {
+interface Masking {
+  readonly source: Gather;
+  readonly buffer: Region | undefined;
+  readonly reach: NonNullable<typeof emitReach.signature>;
+  readonly apply: NonNullable<typeof emitMask.signature>;
+}
+
+function maskingOf(setup: Setup, { mask, scores, mc, blockKeys }: AttentionJob): Masking | undefined {
   if (!mask) return undefined;
   const { sum } = scores.kernel;
   const spec = { sum, mask: mask.matrix.dtype === 'bool' ? 'bool' : sum } as const;
