@@ -1,4 +1,5 @@
-// Three convolutions that tell the glyphs apart. Only the softmax, over four numbers a picture, runs on the host.
+// Three convolutions that tell the glyphs apart. A step of learning reads nothing back from the device.
+import { argmax, div, log, mul, softmax, sub, sum } from '@warpweft/ops';
 import type { Device } from '@warpweft/tensor';
 
 import { CLASSES, PICTURE_SIZE, type Batch } from './glyphs.js';
@@ -17,22 +18,6 @@ export interface Score {
   readonly accuracy: number;
 }
 
-/** The score of a batch, and the gradient of its loss with respect to the logits. */
-function crossEntropy(logits: Float32Array, labels: readonly number[]): { score: Score; gradient: number[] } {
-  let loss = 0;
-  let correct = 0;
-  const gradient = labels.flatMap((label, picture) => {
-    const row = [...logits.subarray(picture * CLASSES, (picture + 1) * CLASSES)];
-    const highest = Math.max(...row);
-    const odds = row.map((logit) => Math.exp(logit - highest));
-    const total = odds.reduce((sum, value) => sum + value);
-    loss += Math.log(total) - (row[label] - highest);
-    if (row.indexOf(highest) === label) correct++;
-    return odds.map((value, index) => (value / total - Number(index === label)) / labels.length);
-  });
-  return { score: { loss: loss / labels.length, accuracy: correct / labels.length }, gradient };
-}
-
 export class Classifier {
   readonly #device: Device;
   readonly #layers: readonly Layer[];
@@ -42,13 +27,27 @@ export class Classifier {
     this.#layers = LAYERS.map((shape, index) => new Layer(device, shape, index));
   }
 
-  /** Scores a batch, and with `descent` then learns from it. */
-  async run({ pixels, labels }: Batch, descent?: Descent): Promise<Score> {
-    const activations = this.#device.scope(() => this.#forward(pixels));
-    const { score, gradient } = crossEntropy(await activations[LAYERS.length].read(), labels);
-    if (descent) this.#device.scope(() => this.#backward(activations, gradient, descent));
-    for (const activation of activations) activation.dispose();
-    return score;
+  learn({ pixels, labels }: Batch, descent: Descent): void {
+    this.#device.scope(() => {
+      const activations = this.#forward(pixels);
+      const probabilities = softmax(activations[LAYERS.length], { axis: 1 });
+      let gradient = div(sub(probabilities, this.#oneHot(labels)), labels.length); // of the mean cross-entropy
+      for (let index = LAYERS.length - 1; index >= 0; index--) {
+        gradient = this.#layers[index].backward(activations[index], activations[index + 1], gradient, descent);
+      }
+    });
+  }
+
+  async score({ pixels, labels }: Batch): Promise<Score> {
+    const results = this.#device.scope(() => {
+      const logits = this.#forward(pixels)[LAYERS.length];
+      const ofLabels = sum(mul(softmax(logits, { axis: 1 }), this.#oneHot(labels)), { axis: 1 });
+      return [sum(log(ofLabels)), argmax(logits, { axis: 1 })] as const;
+    });
+    const [[likelihood], guesses] = await Promise.all([results[0].read(), results[1].read()]);
+    for (const result of results) result.dispose();
+    const correct = labels.filter((label, picture) => label === guesses[picture]).length;
+    return { loss: -likelihood / labels.length, accuracy: correct / labels.length };
   }
 
   dispose(): void {
@@ -63,10 +62,9 @@ export class Classifier {
     return activations;
   }
 
-  #backward(activations: readonly Floats[], logitGrad: readonly number[], descent: Descent): void {
-    let gradient = this.#device.tensor(logitGrad, { shape: activations[LAYERS.length].shape });
-    for (let index = LAYERS.length - 1; index >= 0; index--) {
-      gradient = this.#layers[index].backward(activations[index], activations[index + 1], gradient, descent);
-    }
+  /** In the shape of the logits. */
+  #oneHot(labels: readonly number[]): Floats {
+    const rows = labels.map((label) => Array.from({ length: CLASSES }, (_, index) => Number(index === label)));
+    return this.#device.tensor(rows).reshape([-1, CLASSES, 1, 1]);
   }
 }

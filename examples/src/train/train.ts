@@ -18,8 +18,8 @@ export async function* train(device: Device, steps = 400): AsyncGenerator<Score 
   try {
     for (let step = 0; step <= steps; step++) {
       const learningRate = FIRST_LEARNING_RATE * (1 - step / (steps + 1));
-      if (step > 0) await classifier.run(draw(BATCH_SIZE), { learningRate, momentum: MOMENTUM });
-      if (step % STEPS_PER_SCORE === 0 || step === steps) yield { step, ...(await classifier.run(heldOut)) };
+      if (step > 0) classifier.learn(draw(BATCH_SIZE), { learningRate, momentum: MOMENTUM });
+      if (step % STEPS_PER_SCORE === 0 || step === steps) yield { step, ...(await classifier.score(heldOut)) };
     }
   } finally {
     classifier.dispose();

@@ -1,6 +1,7 @@
 // The 2× network of @upscalerjs/esrgan-slim: a residual dense network (Zhang et al., 2018) of two small blocks.
 // Every bias, ReLU and residual sum is part of a convolution's epilogue.
 import { conv2d, type ConvOptions } from '@warpweft/conv';
+import { concat } from '@warpweft/ops';
 import type { Device, Tensor } from '@warpweft/tensor';
 
 type Floats = Tensor<'float32'>;
@@ -18,7 +19,6 @@ export const REACH = 10;
 
 const CHANNEL_AXIS = 3;
 const FEATURES = 64;
-const GROWTH = 4;
 
 export class Network {
   readonly device: Device;
@@ -42,7 +42,8 @@ export class Network {
   run(pixels: Floats): Floats {
     return this.device.scope(() => {
       const shallow = this.#conv('F_m1', pixels);
-      const blocks = this.#withChannels(pixels, 2 * FEATURES);
+      // The two blocks write their results side by side, which saves concatenating them.
+      const blocks = this.device.zeros(pixels.shape.with(CHANNEL_AXIS, 2 * FEATURES));
       const first = this.#denseBlock(1, this.#conv('F_0', shallow), blocks.slice(CHANNEL_AXIS, 0, FEATURES));
       this.#denseBlock(2, first, blocks.slice(CHANNEL_AXIS, FEATURES));
 
@@ -57,11 +58,9 @@ export class Network {
     for (const weight of this.#weights.values()) weight.dispose();
   }
 
-  /** Concatenation needs no operation of its own: each part is written into its slice of the channels. */
   #denseBlock(index: number, input: Floats, out: Floats): Floats {
-    const joined = this.#withChannels(input, FEATURES + GROWTH);
-    input.copy({ out: joined.slice(CHANNEL_AXIS, 0, FEATURES) });
-    this.#conv(`F_${index}_1`, input, { activation: 'relu', out: joined.slice(CHANNEL_AXIS, FEATURES) });
+    const grown = this.#conv(`F_${index}_1`, input, { activation: 'relu' });
+    const joined = concat([input, grown], { axis: CHANNEL_AXIS });
     return this.#conv(`LFF_${index}`, joined, { addend: input, out });
   }
 
@@ -69,10 +68,6 @@ export class Network {
     const kernel = this.#weight(`${layer}/kernel`).permute([3, 2, 0, 1]); // stored as [height, width, in, out]
     const bias = this.#weight(`${layer}/bias`);
     return conv2d(input, kernel, { bias, padding: 'same', layout: 'channels-last', ...options });
-  }
-
-  #withChannels({ shape }: Floats, channels: number): Floats {
-    return this.device.zeros(shape.with(CHANNEL_AXIS, channels));
   }
 
   #weight(name: string): Floats {

@@ -1,4 +1,5 @@
-// The application's own shader. It knows GPUBuffers, and nothing of Warpweft.
+// The application's own shader, for an operation that Warpweft lacks. It knows GPUBuffers, and nothing of Warpweft.
+// Sparsemax (Martins and Astudillo, 2016) turns scores into probabilities as softmax does, but gives low ones exactly 0.
 
 const THREADS = 64;
 
@@ -14,22 +15,31 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
   if end > arrayLength(&scores) {
     return;
   }
-  var largest = scores[start];
-  for (var at = start; at < end; at++) {
-    largest = max(largest, scores[at]);
+  // The threshold rises until what lies above it sums to 1. Each round drops a score, or is the last.
+  var threshold = -3.4e38;
+  var kept = 0u;
+  for (var round = 0u; round <= columns; round++) {
+    var total = 0.0;
+    var count = 0u;
+    for (var at = start; at < end; at++) {
+      if scores[at] > threshold {
+        total += scores[at];
+        count++;
+      }
+    }
+    if count == kept {
+      break;
+    }
+    kept = count;
+    threshold = (total - 1.0) / f32(count);
   }
-  var total = 0.0;
   for (var at = start; at < end; at++) {
-    scores[at] = exp(scores[at] - largest);
-    total += scores[at];
-  }
-  for (var at = start; at < end; at++) {
-    scores[at] /= total;
+    scores[at] = max(scores[at] - threshold, 0.0);
   }
 }`;
 
-/** Submits the softmax of each row of a row-major float32 matrix. */
-export function softmax(
+/** Submits the sparsemax of each row of a row-major float32 matrix. */
+export function sparsemax(
   device: GPUDevice,
   matrix: { buffer: GPUBuffer; byteOffset: number },
   rows: number,
