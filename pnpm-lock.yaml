@@ -61,6 +61,9 @@ importers:
       '@warpweft/dtype':
         specifier: workspace:*
         version: link:../../packages/dtype
+      '@warpweft/examples':
+        specifier: workspace:*
+        version: link:../../examples
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../../packages/gemm
@@ -83,9 +86,6 @@ importers:
       '@types/node':
         specifier: 'catalog:'
         version: 20.19.43
-      '@warpweft/examples':
-        specifier: workspace:*
-        version: link:../../examples
       esbuild:
         specifier: ^0.28.2
         version: 0.28.2
@@ -350,6 +350,9 @@ importers:
       '@types/pngjs':
         specifier: ^6.0.5
         version: 6.0.5
+      '@warpweft/metal-sim':
+        specifier: workspace:*
+        version: link:../packages/metal-sim
       '@warpweft/tooling':
         specifier: workspace:*
         version: link:../tooling

@@ -1,0 +1,41 @@
+// The networks on every kind of device, scaled down for the simulators.
+import { cpu } from '@warpweft/backend-cpu';
+import { cuda } from '@warpweft/backend-cuda';
+import { metal } from '@warpweft/backend-metal';
+import { webgpu } from '@warpweft/backend-webgpu';
+import { simulatedDriver as metalDriver } from '@warpweft/metal-sim';
+import { simulatedDriver as cudaDriver } from '@warpweft/ptx-sim';
+import type { Device } from '@warpweft/tensor';
+import { viewOf } from '@warpweft/tensor/internal';
+import { lacksLavapipe } from '@warpweft/tooling/testing';
+import { afterAll, describe, expect, test, vi } from 'vitest';
+
+import { load } from '../../src/networks/layers.js';
+import { errorOf, fileOf, inputOf, SMALL, TOLERANCE } from '../support/networks.js';
+
+const DEVICES: [name: string, open: () => Promise<Device>, skip: boolean][] = [
+  ['WebAssembly', () => cpu({ engine: 'wasm', threads: 1 }), false],
+  ['WebGPU', () => webgpu(), lacksLavapipe()],
+  ['simulated CUDA', () => cuda({ driver: cudaDriver() }), false],
+  ['simulated Metal', () => metal({ driver: metalDriver() }), process.platform !== 'linux'],
+];
+
+const host = await cpu({ threads: 1 });
+afterAll(() => host.close());
+
+describe.each(DEVICES)('on %s', (_, open, skip) => {
+  test.skipIf(skip).each(Object.entries(SMALL))(
+    "%s gives the CPU's result, with one upload and one read",
+    async (_, seeded) => {
+      const file = await fileOf(host, seeded);
+      const expected = await load(host, file, seeded.build)(inputOf(host, seeded)).read();
+
+      await using device = await open();
+      const network = load(device, file, seeded.build);
+      const { backend } = viewOf('test', 'tensor', device.zeros([1])).runtime;
+      const transfers = [vi.spyOn(backend, 'upload'), vi.spyOn(backend, 'download'), vi.spyOn(backend, 'synchronize')];
+      expect(errorOf(await network(inputOf(device, seeded)).read(), expected)).toBeLessThan(TOLERANCE);
+      expect(transfers.map(({ mock }) => mock.calls.length)).toEqual([1, 1, 0]);
+    },
+  );
+});
