@@ -7,6 +7,8 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 
+from pytorch_networks import network
+
 DTYPES = {name for name, value in vars(torch).items() if isinstance(value, torch.dtype)}
 ONEDNN_DTYPES = ("float32", "float16", "bfloat16") if torch.backends.mkldnn.is_available() else ()
 NO_ACTIVATION = ("none", [], "")
@@ -231,4 +233,5 @@ OPERATIONS = {
     "softmax": softmax,
     "layerNorm": layer_norm,
     "maxPool": max_pool,
+    "network": network,
 }

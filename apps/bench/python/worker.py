@@ -33,7 +33,7 @@ class Worker:
             return []
         case = SimpleNamespace(**{**workload, "input": None, "weight": None, "bias": None, "outShape": outShape})
         for name, file in files.items():
-            setattr(case, name, self.library.load(file["path"], file["shape"], case.dtype))
+            setattr(case, name, self.library.load(file["path"], file["shape"], file["dtype"]))
         self.makers = dict(ways(case))
         return list(self.makers)
 

@@ -26,6 +26,13 @@ test.each([
   'convTranspose:2x4x5x6,weight=4x3x4x3,groups=2,stride=2x3,padding=1,dilation=1x2',
   'im2col:2x3x7x8,kernel=3x2,stride=2,padding=1',
   'col2im:2x3x7x8,kernel=3x2,stride=2x1,padding=1,dilation=2',
+  'attention:4x19x33x16,kvHeads=2,causal=true',
+  'attention:2x5x300x24,dtype=bfloat16',
+  'softmax:3x2x700',
+  'softmax:100000,dtype=float16',
+  'layerNorm:9x70',
+  'maxPool:2x3x9x8,kernel=3,stride=2x1,padding=1,dilation=1x2',
+  'network:MobileNetV2',
 ])('%s passes the check in every kernel, and leaves no memory behind', async (text) => {
   expect(await run(text, { sku: 'all' })).toMatchObject({ status: 'timed' });
   expect(device.memory().liveBytes).toBe(0);

@@ -54,6 +54,7 @@ describe('parseWorkload', () => {
     ['attention:4x3x2x8,causal=true', 'at least as many keys'],
     ['attention:4x2x3x8,causal=yes', 'true or false'],
     ['maxPool:1x1x4,kernel=2,padding=2', 'half the kernel'],
+    ['network:AlexNet', 'must be one of ResNet-18'],
   ])('refuses %j', (text, cause) =>
     expect(() => parseWorkload(text)).toThrow(
       expect.objectContaining({ code: 'INVALID_ARGUMENT', message: expect.stringContaining(cause) }),
@@ -113,6 +114,13 @@ test.each([
   ['attention:2x1x4x8,causal=true', 4 * 2 * 4 * 8, 4 * (16 + 64 + 64 + 16)],
 ])('%s costs %i operations and %i bytes', (text, flops, bytes) =>
   expect(costOf(parseWorkload(text))).toEqual({ flops, bytes }),
+);
+
+test.each([
+  ['ResNet-18', 1.81],
+  ['MobileNetV2', 0.3],
+])('%s has the %d billion multiply-adds that torchvision lists', (name, billions) =>
+  expect(costOf(parseWorkload(`network:${name}`)).flops / 2e9).toBeCloseTo(billions, 2),
 );
 
 describe('the check', () => {

@@ -26,6 +26,7 @@ Shapes:
   attention:32x1x4096x64,kvHeads=8,causal=true  HEADSxQUERIESxKEYSxWIDTH
   softmax:1536x512                            layerNorm too works along the last axis
   maxPool:1x64x112x112,kernel=3,stride=2,padding=1
+  network:ResNet-18                           a case of the networks suite
 
 Options:
   --case TEXT          only the cases with this name, or with it in their name; may be repeated

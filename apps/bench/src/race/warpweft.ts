@@ -9,13 +9,12 @@ import { define, type Workload } from '../workloads/workload.js';
 import { timeBatches, type Contestant, type Way } from './contestant.js';
 
 function upload(device: Device, workload: Workload, operands: Operands): Tensors {
-  const { dtype, outDType } = workload;
   const { inputs, out } = define(workload);
-  const tensors = Object.entries(operands).map(([name, { bytes, shape }]): [string, Tensor] => [
+  const tensors = Object.entries(operands).map(([name, { bytes, shape, dtype }]): [string, Tensor] => [
     name,
     device.fromBytes(bytes, { shape, dtype, constant: !(name in inputs) }),
   ]);
-  return { ...Object.fromEntries(tensors), out: device.zeros(out, { dtype: outDType }) };
+  return { ...Object.fromEntries(tensors), out: device.zeros(out, { dtype: workload.outDType }) };
 }
 
 /** Sets every bit, which is NaN in every float dtype, so that an element that is never written fails the check. */
@@ -52,19 +51,23 @@ function describe({ info }: Device): string {
 
 /** Closing the contestant closes the device. */
 export function warpweft(device: Device, choice: KernelChoice = {}): Contestant {
-  let loaded: Tensor[] = [];
+  const loaded: Pick<Invocation, 'dispose'>[] = [];
   return {
     name: 'Warpweft',
     description: describe(device),
     async load(workload, operands) {
       const tensors = device.scope(() => upload(device, workload, operands));
-      loaded = Object.values(tensors);
-      const using = (sku?: string): Invocation => define(workload).invoke(tensors, { ...choice, sku });
+      loaded.push(...Object.values(tensors));
+      const using = (sku?: string): Invocation => {
+        const invocation = define(workload).invoke(tensors, { ...choice, sku });
+        loaded.push(invocation);
+        return invocation;
+      };
       const skus = choice.sku === 'all' ? (using().plan?.candidates ?? [undefined]) : [choice.sku];
       return skus.map((sku) => wayOf(workload.op, using(sku), tensors.out));
     },
     async unload() {
-      for (const tensor of loaded.splice(0)) tensor.dispose();
+      for (const held of loaded.splice(0)) held.dispose?.();
     },
     close: () => device.close(),
   };

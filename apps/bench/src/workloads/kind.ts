@@ -29,6 +29,8 @@ export interface Definition {
   readonly inputs: Readonly<Record<string, Shape>>;
   /** The operands that a library may prepare before it is timed. */
   readonly constants?: Readonly<Record<string, Shape>>;
+  /** An operand's values, where any seeded ones will not do. */
+  readonly valuesOf?: (name: string) => Float32Array | Int32Array;
   readonly out: Shape;
   /** By the defining sum, whatever algorithm runs: 2 for a real multiply-add, and 8 for a complex one. */
   readonly flops: number;
@@ -61,6 +63,8 @@ export interface Invocation {
   /** Only names and compiles the kernel that `call` takes. Not every operation has one. */
   readonly plan?: Pick<Plan, 'sku' | 'candidates' | 'ready'>;
   readonly call: () => Tensor;
+  /** Frees what was prepared for the calls. */
+  readonly dispose?: () => void;
 }
 
 export interface Types {

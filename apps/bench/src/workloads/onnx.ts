@@ -40,7 +40,7 @@ export interface Graph {
   readonly opset?: number;
 }
 
-type Attributes = Readonly<Record<string, number | Shape | { readonly float: number }>>;
+export type Attributes = Readonly<Record<string, number | Shape | { readonly float: number }>>;
 
 /** `type` is an operator's name, after its domain and a colon if it has one. */
 export function node(type: string, input: string[], output: string | string[], attributes: Attributes = {}): object {

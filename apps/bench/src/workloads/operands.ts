@@ -9,6 +9,7 @@ import { define, type Workload } from './workload.js';
 const PERIOD = 32749;
 
 export interface Operand {
+  readonly dtype: DType;
   readonly shape: Shape;
   readonly bytes: Uint8Array;
   /** The element at a row-major index: its real part, or with `part` 1 its imaginary part. */
@@ -52,11 +53,24 @@ function createOperand(shape: Shape, dtype: DType, seed: number): Operand {
   for (let at = 0; at < byteLength; at += period.length) bytes.set(period.subarray(0, byteLength - at), at);
 
   const values = Float64Array.from(decode(period, dtype) as ArrayLike<number | bigint>, Number);
-  return { shape, bytes, valueAt: (index, part) => (part < parts ? values[(index % PERIOD) * parts + part] : 0) };
+  return {
+    dtype,
+    shape,
+    bytes,
+    valueAt: (index, part) => (part < parts ? values[(index % PERIOD) * parts + part] : 0),
+  };
+}
+
+function givenOperand(shape: Shape, values: Float32Array | Int32Array): Operand {
+  const dtype = values instanceof Int32Array ? 'int32' : 'float32';
+  return { dtype, shape, bytes: new Uint8Array(values.buffer), valueAt: (index, part) => (part ? 0 : values[index]) };
 }
 
 export function createOperands(workload: Workload): Operands {
-  const { inputs, constants } = define(workload);
-  const shapes = Object.entries({ ...inputs, ...constants });
-  return Object.fromEntries(shapes.map(([name, shape], at) => [name, createOperand(shape, workload.dtype, at + 1)]));
+  const { inputs, constants, valuesOf } = define(workload);
+  const operands = Object.entries({ ...inputs, ...constants }).map(([name, shape], at): [string, Operand] => [
+    name,
+    valuesOf ? givenOperand(shape, valuesOf(name)) : createOperand(shape, workload.dtype, at + 1),
+  ]);
+  return Object.fromEntries(operands);
 }

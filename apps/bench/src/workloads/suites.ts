@@ -2,6 +2,7 @@
 import { attention } from './kinds/attention.js';
 import { convolution } from './kinds/convolution.js';
 import { fold } from './kinds/fold.js';
+import { network } from './kinds/network.js';
 import { maxPool } from './kinds/pool.js';
 import { product } from './kinds/product.js';
 import { rows } from './kinds/rows.js';
@@ -193,6 +194,12 @@ export const suites: readonly Suite[] = [
     summary: 'softmax, layer norm and max pooling',
     targets: { cpu: { score: 1.2, worst } },
     workloads: between,
+  },
+  {
+    name: 'networks',
+    summary: 'the whole networks of the examples',
+    targets: {},
+    workloads: [network('ResNet-18'), network('MobileNetV2'), network('MiniLM-L6')],
   },
   {
     name: 'awkward',

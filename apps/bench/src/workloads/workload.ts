@@ -6,11 +6,12 @@ import type { Definition, Kind } from './kind.js';
 import { attentionKind, type Attention } from './kinds/attention.js';
 import { convolutionKind, type Convolution } from './kinds/convolution.js';
 import { foldKind, type Fold } from './kinds/fold.js';
+import { networkKind, type Network } from './kinds/network.js';
 import { poolKind, type Pool } from './kinds/pool.js';
 import { productKind, type Product } from './kinds/product.js';
 import { rowsKind, type Rows } from './kinds/rows.js';
 
-export type Workload = Product | Convolution | Fold | Attention | Rows | Pool;
+export type Workload = Product | Convolution | Fold | Attention | Rows | Pool | Network;
 
 export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
   matmul: productKind,
@@ -23,6 +24,7 @@ export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
   softmax: rowsKind,
   layerNorm: rowsKind,
   maxPool: poolKind,
+  network: networkKind,
 };
 
 export interface Cost {

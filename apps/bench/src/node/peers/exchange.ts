@@ -37,10 +37,10 @@ export class Exchange {
     return bytes;
   }
 
-  #write(name: string, { bytes, shape }: Operand): OperandFiles[string] {
+  #write(name: string, { bytes, shape, dtype }: Operand): OperandFiles[string] {
     const path = join(this.#directory, name);
     rmSync(path, { force: true }); // Overwriting a file makes some file systems flush it, while the clock runs.
     writeFileSync(path, bytes);
-    return { path, shape };
+    return { path, shape, dtype };
   }
 }

@@ -4,9 +4,10 @@ import { byteWidth, type DType } from '@warpweft/dtype';
 
 import { coordinatesOf, indexOf, sizeOf, type Shape } from '../../workloads/geometry.js';
 import { constant, ELEMENT_TYPES, isEightBit, MICROSOFT, type Arrangement } from '../../workloads/onnx.js';
+import type { Operand } from '../../workloads/operands.js';
 import { define, type Workload } from '../../workloads/workload.js';
 
-type OperandBytes = Readonly<Record<string, { readonly bytes: Uint8Array; readonly shape: Shape }>>;
+type OperandBytes = Readonly<Record<string, Omit<Operand, 'valueAt'>>>;
 
 /** An input or the output of a model. */
 export interface Port {
@@ -66,7 +67,7 @@ export function onnxModels(workload: Workload, operands: OperandBytes): OnnxMode
       return { name, dtype, shape: arranged[name]?.shape ?? shape, arrangement: arranged[name] };
     };
     const inputs = Object.entries(definition.inputs)
-      .map(([name, shape]) => portOf(name, dtype, shape))
+      .map(([name, shape]) => portOf(name, operands[name].dtype, shape))
       .map((port) => ({ ...port, bytes: arrange(operands[port.name].bytes, port) }));
     const out = portOf('out', isEightBit(workload) ? 'int32' : dtype, definition.out);
     const initializer = [...stored, ...Object.entries(constants).map(([name, tensor]) => ({ name, ...tensor }))];

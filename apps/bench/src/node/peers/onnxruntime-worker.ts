@@ -77,7 +77,7 @@ await serve({
   describe: () => `${versionOf(library)}, ${library}, threads ${launch.threads}`,
   async load({ workload, files }) {
     const operands = Object.fromEntries(
-      Object.entries(files).map(([name, { path, shape }]) => [name, { shape, bytes: readFileSync(path) }]),
+      Object.entries(files).map(([name, { path, ...file }]) => [name, { ...file, bytes: readFileSync(path) }]),
     );
     for (const model of onnxModels(workload, operands)) makers.set(model.name, () => open(model));
     return [...makers.keys()];

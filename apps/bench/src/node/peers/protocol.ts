@@ -4,9 +4,10 @@ import { createInterface } from 'node:readline';
 
 import { messageOf } from '../../message.js';
 import type { Shape } from '../../workloads/geometry.js';
+import type { Operand } from '../../workloads/operands.js';
 import type { Workload } from '../../workloads/workload.js';
 
-export type OperandFiles = Readonly<Record<string, { readonly path: string; readonly shape: Shape }>>;
+export type OperandFiles = Readonly<Record<string, Pick<Operand, 'dtype' | 'shape'> & { readonly path: string }>>;
 
 /** A request is `{ method, ...parameters }`. */
 export interface Worker {
