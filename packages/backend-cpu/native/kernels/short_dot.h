@@ -11,8 +11,8 @@ template <class Arithmetic, class Rhs, int kRows>
 struct ShortDot {
   using S = Simd<float>;
   using Vec = typename S::Vec;
-  // How many columns ahead b is drawn into the first-level cache, whatever its pitch.
-  static constexpr Index kLookahead = 16;
+  // How many columns ahead b is drawn into the cache, whatever its pitch. Chosen on AMD Zen 4.
+  static constexpr Index kLookahead = 32;
 
   Vec sums[kRows][2];
 
@@ -26,23 +26,25 @@ struct ShortDot {
     }
   }
 
+  // In the order of the addresses. The processor's own prefetcher loses a stream whose lines are first asked for out of
+  // order, as the loads of two columns would, and memory is then less than half as fast.
+  static WW_INLINE void prefetchFor(const Call& call, Index column) {
+    const std::uintptr_t own = addressOf(call.b, (column + kLookahead) * call.bPitch);
+    std::uintptr_t ahead = call.ahead.address + column * call.ahead.panelStep;
+    for (Index byte = 0; byte < call.depth * Index{sizeof(Rhs)}; byte += kCacheLineBytes, ahead += call.ahead.step) {
+      prefetch<CacheLevel::second>(own + byte);
+      prefetch<CacheLevel::second>(ahead);
+    }
+  }
+
   // A last column that has no neighbour is taken twice.
   WW_INLINE void accumulate(const Call& call, const float* const (&a)[kRows], Index column) {
-    constexpr Index kLine = kCacheLineBytes / sizeof(Rhs);
     const Index depth = call.depth, pitch = call.bPitch;
     const auto* left = reinterpret_cast<const Rhs*>(call.b + column * pitch);
     const auto* right = column + 1 < call.columns ? reinterpret_cast<const Rhs*>(call.b + (column + 1) * pitch) : left;
     const auto whole = [](const auto* source) { return S::load(source); };
-    std::uintptr_t ahead = call.ahead.address + column * call.ahead.panelStep;
+    for (int j = 0; j < 2; ++j) prefetchFor(call, column + j);
     Index k = 0;
-    for (; k + kLine <= depth; k += kLine, ahead += call.ahead.step) {
-      prefetch<CacheLevel::first>(addressOf(left + k, kLookahead * pitch));
-      prefetch<CacheLevel::first>(addressOf(right + k, kLookahead * pitch));
-      prefetch<CacheLevel::second>(ahead);
-      prefetch<CacheLevel::second>(ahead + call.ahead.panelStep);
-      WW_UNROLL(2)
-      for (Index lane = 0; lane < kLine; lane += S::kLanes) step(a, left, right, k + lane, whole);
-    }
     for (; k + S::kLanes <= depth; k += S::kLanes) step(a, left, right, k, whole);
     if (k == depth) return;
     step(a, left, right, k, [&](const auto* source) { return loadFirst<S>(source, static_cast<int>(depth - k)); });
