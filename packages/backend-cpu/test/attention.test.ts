@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadAddon } from '../dist/native/addon.js';
 import { deviceWith, watchedDevice, type Call } from './support/spy.js';
 import { useDevice } from './support/suites.js';
+import { openWithoutWorkers } from './wasm/devices.js';
 
 type Sizes = [heads: number, kvHeads: number, queries: number, keys: number, width: number];
 
@@ -136,6 +137,16 @@ describe.each([
     const { workspaceBytes } = planAttention(device(), described([8, 1, queries, 2 ** 22, 128]));
     expect(workspaceBytes).toBeLessThan(options.threads * 2 ** 21);
   });
+});
+
+test('WebAssembly in slices cuts the rows into brief tasks, with the same result', async () => {
+  const devices = await Promise.all([false, true].map((background) => openWithoutWorkers({ background })));
+  onTestFinished(async () => void (await Promise.all(devices.map((device) => device.close()))));
+  const [whole, sliced] = devices.map((device) => {
+    const { q, k, v } = operandsOf(device, [2, 1, 100, 2100, 32]);
+    return attention(q, k, v, { causal: true }).read();
+  });
+  expect(await sliced).toEqual(await whole);
 });
 
 function countingDevice() {

@@ -11,7 +11,7 @@ import { ceilDiv, evenParts, gridOf, roundDown, threadsFor } from './grid.js';
 import { kernelName } from './microkernels.js';
 import { NOTHING_TO_DO, type Candidate, type CpuPlan } from './plan.js';
 
-// The constants were chosen with apps/bench on AMD Zen 4.
+// The constants were chosen with apps/bench on AMD Zen 3 and Zen 4.
 
 /** The rows of one key head up to which reading keys and values in place is offered, and up to which it is faster. */
 const MAX_STREAMED_ROWS = 16;
@@ -26,7 +26,7 @@ const MIN_SPAN_BLOCKS = 64;
 /** A task packs the keys and values for itself, which fewer rows do not repay. */
 const MIN_TASK_ROWS = 64;
 const MIN_PART_KEYS = 256;
-const TASKS_PER_THREAD = 8;
+const TASKS_PER_THREAD = 4;
 /** In multiply-adds: a score's softmax, and for each element of a key and its value, bringing it in. */
 const SOFTMAX_COST = 16;
 const MOVING_COST = 4;
@@ -47,7 +47,7 @@ function kernelFor({ kernels }: Machine, form: Microkernel['form'], sum: DType, 
 
 /** Into how many parts to cut the keys, so that a few tasks come out even among the threads. */
 function partsFor(tasks: number, keys: number, threads: number): number {
-  if (tasks >= (TASKS_PER_THREAD / 2) * threads) return 1;
+  if (tasks >= TASKS_PER_THREAD * threads) return 1;
   return Math.min(threads / greatestCommonDivisor(threads, tasks), roundDown(keys / MIN_PART_KEYS, 1));
 }
 
@@ -108,9 +108,9 @@ function planAttention(problem: AttentionDescriptor, machine: Machine, kernels: 
   const terms = heads * (keys + 1) * (rows * (widths + SOFTMAX_COST) + widths * MOVING_COST);
   const threads = threadsFor(machine, terms * summing.cyclesPerTerm);
 
-  // A task's queries and sums take a quarter of the second-level cache, and a block's keys and values at most as much.
-  const cachedRows = machine.level2Bytes / 4 / (widths * sumBytes);
-  const longest = isCompact ? 1 : Math.min(BLOCK_BYTES / sumBytes, cachedRows);
+  // A task's queries and sums take half of the second-level cache, and a block's keys and values at most a quarter.
+  const cachedRows = machine.level2Bytes / 2 / (widths * sumBytes);
+  const longest = isCompact ? 1 : Math.min(BLOCK_BYTES / sumBytes, cachedRows / 2);
   const blockKeys = Math.min(roundDown(longest, Math.max(scoring.nr, summing.nr)), keys || 1);
   const heldRows = causal || isCompact ? MC : Math.min((MC * BLOCK_BYTES) / (blockKeys * sumBytes), MAX_MC);
   const mc = Math.min(kind === 'packed' ? roundDown(heldRows, summing.mr) : MAX_STREAMED_ROWS, rows);
