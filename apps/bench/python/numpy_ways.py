@@ -54,12 +54,17 @@ def product(a, b, case):
 
 
 def matmul(case):
-    yield "matmul", lambda: product(case.input, case.weight, case)
-    if case.input.ndim == 2 and case.outDType == case.dtype:
-        yield "dot", lambda: partial(case.input.dot, case.weight, empty(case.outShape, case.dtype))
+    a = case.input.swapaxes(-1, -2) if "a" in case.transposed else case.input
+    b = case.weight.swapaxes(-1, -2) if "b" in case.transposed else case.weight
+    yield "matmul", lambda: product(a, b, case)
+    if a.ndim == 2 and case.outDType == case.dtype:
+        yield "dot", lambda: partial(a.dot, b, empty(case.outShape, case.dtype))
 
 
 def linear(case):
+    if case.activation:
+        return
+
     def with_bias(weight):
         multiply, bias = product(case.input, weight, case), case.bias
         if bias is None:
@@ -131,4 +136,16 @@ def col2im(case):
     yield "one add per tap", make
 
 
-OPERATIONS = {"matmul": matmul, "linear": linear, "im2col": im2col, "col2im": col2im}
+def permute(case):
+    def copy(out):
+        np.copyto(out, case.input.transpose(case.axes))
+        return out
+
+    yield "copyto", lambda: partial(copy, empty(case.outShape, case.dtype))
+
+
+def add(case):
+    yield "add", lambda: partial(np.add, case.input, case.other, empty(case.outShape, case.dtype))
+
+
+OPERATIONS = {"matmul": matmul, "linear": linear, "im2col": im2col, "col2im": col2im, "permute": permute, "add": add}

@@ -7,11 +7,10 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 
-from pytorch_networks import network
+from pytorch_networks import FUSED, network
 
 DTYPES = {name for name, value in vars(torch).items() if isinstance(value, torch.dtype)}
 ONEDNN_DTYPES = ("float32", "float16", "bfloat16") if torch.backends.mkldnn.is_available() else ()
-NO_ACTIVATION = ("none", [], "")
 CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
 
 inference = torch.inference_mode()
@@ -40,7 +39,8 @@ def save(result, path):
 
 
 def output(case):
-    return torch.empty(case.outShape, dtype=getattr(torch, case.outDType), device=case.input.device)
+    operand = case.weight if case.input is None else case.input
+    return operand.new_empty(case.outShape, dtype=getattr(torch, case.outDType))
 
 
 def multiplier(case):
@@ -51,11 +51,23 @@ def multiplier(case):
 
 
 def matmul(case):
+    a = case.input.mT if "a" in case.transposed else case.input
+    b = case.weight.mT if "b" in case.transposed else case.weight
     if multiply := multiplier(case):
-        yield multiply.__name__, lambda: partial(multiply, case.input, case.weight, out=output(case))
+        yield multiply.__name__, lambda: partial(multiply, a, b, out=output(case))
 
 
 def linear(case):
+    def activated(make):
+        call = make()
+        return lambda: torch.ops.aten.gelu_(call())
+
+    for name, make in linear_ways(case):
+        yield name, partial(activated, make) if case.activation and "oneDNN" not in name else make
+
+
+def linear_ways(case):
+    """Only oneDNN's has the activation in it."""
     x, weight, bias = case.input, case.weight, case.bias
     multiply = multiplier(case)
     if not multiply:
@@ -78,7 +90,7 @@ def linear(case):
 
     def onednn():
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, case.m)
-        return partial(torch.ops.mkldnn._linear_pointwise.default, x, packed, bias, *NO_ACTIVATION)
+        return partial(torch.ops.mkldnn._linear_pointwise.default, x, packed, bias, *FUSED[case.activation])
 
     if case.dtype == "float32" and torch.backends.mkl.is_available():
         yield "MKL, prepacked", mkl
@@ -88,9 +100,10 @@ def linear(case):
 
 def as_2d(case):
     """Channels-last and the prepacked operators need two spatial axes, so a 1-D case gets a height of 1."""
+    x = case.input.movedim(-1, 1) if case.layout else case.input
     if len(case.kernel) > 1:
-        return case.input, case.weight, case.stride, case.padding, case.dilation
-    return case.input.unsqueeze(2), case.weight.unsqueeze(2), [1, *case.stride], [0, *case.padding], [1, *case.dilation]
+        return x, case.weight, case.stride, case.padding, case.dilation
+    return x.unsqueeze(2), case.weight.unsqueeze(2), [1, *case.stride], [0, *case.padding], [1, *case.dilation]
 
 
 def convolution(case):
@@ -105,9 +118,12 @@ def convolution(case):
     def eager(x, weight):
         return torch.convolution(x, weight, bias, stride, padding, dilation, transposed, no_padding, groups)
 
+    def in_layout(result):
+        return (result.movedim(1, -1) if case.layout else result).contiguous()
+
     def channels_last():
         stored = weight.contiguous(memory_format=layout)
-        return lambda: eager(x.contiguous(memory_format=layout), stored).contiguous()
+        return lambda: in_layout(eager(x.contiguous(memory_format=layout), stored))
 
     def prepacked():
         if transposed:
@@ -117,7 +133,7 @@ def convolution(case):
             window = (padding, stride, dilation, groups)
             pack, run = onednn._reorder_convolution_weight, onednn._convolution_pointwise.default
         packed = pack(weight, *window, list(x.shape))
-        return lambda: run(x, packed, bias, *window, *NO_ACTIVATION).contiguous()
+        return lambda: in_layout(run(x, packed, bias, *window, *FUSED[None]))
 
     def blocked():
         window = (padding, stride, dilation, groups)
@@ -125,12 +141,46 @@ def convolution(case):
         packed, blocked_bias = reorder(weight.to_mkldnn(), *window), bias.to_mkldnn()
         return lambda: torch.mkldnn_convolution(x.to_mkldnn(), packed, blocked_bias, *window).to_dense()
 
-    yield "eager", lambda: partial(eager, x, weight)
+    if not case.layout:
+        yield "eager", lambda: partial(eager, x, weight)
     yield "channels-last inside", channels_last
     if case.dtype in ONEDNN_DTYPES and x.is_cpu:
         yield "oneDNN, prepacked", prepacked
-        if not transposed:
+        if not transposed and not case.layout:
             yield "oneDNN, blocked inside", blocked
+
+
+def gradient(case):
+    if case.outDType != case.dtype:
+        return
+    wanted, grad, rank = int(case.op == "convWeightGrad"), case.outputGrad, len(case.kernel)
+    # Of the operand whose gradient is wanted, only the shape is read.
+    x, weight = (case.input, output(case)) if wanted else (output(case), case.weight)
+    window = (case.stride, case.padding, case.dilation, False, [0] * rank, case.groups)
+
+    def backward(*operands):
+        return torch.ops.aten.convolution_backward(*operands, None, *window, [not wanted, bool(wanted), False])[wanted]
+
+    def channels_last():
+        last = partial(torch.Tensor.contiguous, memory_format=CHANNELS_LAST[rank])
+        image, filters = (x, last(weight)) if wanted else (last(x), weight)
+        return lambda: backward(last(grad), last(image), last(filters)).contiguous()
+
+    yield "eager", lambda: partial(backward, grad, x, weight)
+    if rank > 1:
+        yield "channels-last inside", channels_last
+
+
+def permute(case):
+    yield "copy_", lambda: partial(output(case).copy_, case.input.permute(case.axes))
+
+
+def cast(case):
+    yield "copy_", lambda: partial(output(case).copy_, case.input)
+
+
+def add(case):
+    yield "add", lambda: partial(torch.add, case.input, case.other, out=output(case))
 
 
 def window_2d(case):
@@ -227,8 +277,13 @@ OPERATIONS = {
     "linear": linear,
     "conv": convolution,
     "convTranspose": convolution,
+    "convInputGrad": gradient,
+    "convWeightGrad": gradient,
     "im2col": im2col,
     "col2im": col2im,
+    "permute": permute,
+    "cast": cast,
+    "add": add,
     "attention": attention,
     "softmax": softmax,
     "layerNorm": layer_norm,

@@ -31,7 +31,8 @@ class Worker:
         ways = self.library.OPERATIONS.get(workload["op"])
         if ways is None or workload["dtype"] not in self.library.DTYPES:
             return []
-        case = SimpleNamespace(**{**workload, "input": None, "weight": None, "bias": None, "outShape": outShape})
+        unset = {"transposed": "", "activation": None, "layout": None}
+        case = SimpleNamespace(**{**unset, **workload, "input": None, "weight": None, "bias": None, "outShape": outShape})
         for name, file in files.items():
             setattr(case, name, self.library.load(file["path"], file["shape"], file["dtype"]))
         self.makers = dict(ways(case))

@@ -54,6 +54,10 @@ describe('parseWorkload', () => {
     ['attention:4x3x2x8,causal=true', 'at least as many keys'],
     ['attention:4x2x3x8,causal=yes', 'true or false'],
     ['maxPool:1x1x4,kernel=2,padding=2', 'half the kernel'],
+    ['matmul:2x3x4,transposed=c', 'must be a or b or ab'],
+    ['permute:2x3,axes=1x1', 'each axis once'],
+    ['cast:2x3', 'outDType= is missing'],
+    ['add:2x3,other=2', 'must broadcast'],
     ['network:AlexNet', 'must be one of ResNet-18'],
   ])('refuses %j', (text, cause) =>
     expect(() => parseWorkload(text)).toThrow(
@@ -71,6 +75,12 @@ describe('the defining sums', () => {
     ['conv:1x1x6,weight=1x1x3,stride=2,padding=1', [1, 2, 3, 4, 5, 6], [1, 10, 100], [210, 432, 654]],
     ['conv:1x4x1,weight=2x2x1,groups=2', [1, 2, 3, 4], [1, 10, 100, 1000], [21, 4300]],
     ['convTranspose:1x1x4,weight=1x1x3,stride=2,padding=1', [1, 2, 3, 4], ones, [1, 3, 2, 5, 3, 7, 4]],
+    ['matmul:2x2x2,transposed=ab', [1, 3, 2, 4], [5, 7, 6, 8], [19, 22, 43, 50]],
+    ['conv:1x2x2,weight=2x1x1,groups=2,layout=channels-last', [1, 2, 3, 4], [1, 10], [1, 20, 3, 40]],
+    ['convInputGrad:1x1x4,weight=1x1x3,stride=2,padding=1', [1, 2], [1, 10, 100], [10, 102, 20, 200]],
+    ['convWeightGrad:1x1x4,weight=1x1x3,stride=2,padding=1', [1, 2, 3, 4], [1, 10], [20, 31, 42]],
+    ['permute:1x2x3,axes=2x0x1', [1, 2, 3, 4, 5, 6], ones, [1, 4, 2, 5, 3, 6]],
+    ['add:2x2,other=2x1', [1, 2, 3, 4], [10, 20], [11, 12, 23, 24]],
     ['im2col:1x1x3,kernel=2,padding=1', [1, 2, 3], ones, [0, 1, 2, 3, 1, 2, 3, 0]],
     ['col2im:1x1x7,kernel=2,stride=2,dilation=2', ones, ones, [1, 0, 2, 0, 2, 0, 1]],
   ])('%s', (text, input, weight, expected) => expect(evaluate(text, input, weight)).toEqual(expected));
@@ -88,6 +98,7 @@ test.each([
     ],
     [1, 3, 0, 0],
   ],
+  ['linear:3x1x1,activation=gelu', [[-2, 1, 20], [1]], [-0.0455002639, 0.8413447461, 20]],
   ['softmax:2x2', [[0, Math.log(3), 5, 5]], [0.25, 0.75, 0.5, 0.5]],
   [
     'layerNorm:2x2',
@@ -176,8 +187,8 @@ describe('the check', () => {
 });
 
 test('every case has a name of its own, and the tour finds all twelve of its layers', () => {
-  const names = suites.flatMap(({ workloads }) => workloads.map(({ name }) => name));
-  expect(new Set(names).size).toBe(names.length);
+  const cases = suites.flatMap(({ workloads }) => workloads);
+  expect(new Set(cases.map(({ name }) => name)).size).toBe(new Set(cases.map((one) => JSON.stringify(one))).size);
   expect(tour).toHaveLength(12);
 });
 

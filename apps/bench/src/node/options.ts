@@ -18,11 +18,16 @@ Times Warpweft beside its peers. With no suite and no shape, it runs every suite
 Suites: ${SUITE_NAMES.join(', ')}
 
 Shapes:
-  matmul:512x768x256                          MxKxN, or BATCHxMxKxN
-  linear:128x768x3072,dtype=bfloat16          a constant [N, K] weight and a bias; also outDType=
+  matmul:512x768x256                          MxKxN, or BATCHxMxKxN; also transposed=a, b or ab
+  linear:128x768x3072,dtype=bfloat16          a constant [N, K] weight and a bias; also outDType=, activation=gelu
   conv:1x64x56x56,weight=64x64x3x3,padding=1  also stride=, dilation=, groups=; 2x1 is one per axis
+  conv:1x8x56x56,weight=8x8x1x1,layout=channels-last  the shape is still written channels-first
   convTranspose:1x64x32x32,weight=64x32x4x4,stride=2
+  convInputGrad:8x64x28x28,weight=64x64x3x3   convWeightGrad too takes the forward convolution's shapes
   im2col:8x64x4096,kernel=5                   col2im too takes the image's shape
+  permute:512x12x64,axes=1x0x2
+  cast:1024x1024,outDType=bfloat16
+  add:1x64x56x56,other=64x1x1
   attention:32x1x4096x64,kvHeads=8,causal=true  HEADSxQUERIESxKEYSxWIDTH
   softmax:1536x512                            layerNorm too works along the last axis
   maxPool:1x64x112x112,kernel=3,stride=2,padding=1

@@ -59,6 +59,12 @@ export class Fields {
     return value === 'true';
   }
 
+  choice<Choice extends string>(key: string, choices: readonly Choice[]): Choice | undefined {
+    const value = this.#values.get(key);
+    if (value === undefined || choices.includes(value as Choice)) return value as Choice | undefined;
+    throw this.error(`${key} must be ${choices.join(' or ')}; got ${show(value)}`);
+  }
+
   types(): Types {
     return { dtype: this.#dtype('dtype'), outDType: this.#dtype('outDType') };
   }

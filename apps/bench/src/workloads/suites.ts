@@ -2,6 +2,8 @@
 import { attention } from './kinds/attention.js';
 import { convolution } from './kinds/convolution.js';
 import { fold } from './kinds/fold.js';
+import { gradient } from './kinds/gradient.js';
+import { adding, casting, permuting } from './kinds/moves.js';
 import { network } from './kinds/network.js';
 import { maxPool } from './kinds/pool.js';
 import { product } from './kinds/product.js';
@@ -132,6 +134,47 @@ const awkward = [
 
 const CUBE = [4096, 4096, 4096];
 
+const layout = 'channels-last';
+
+const layouts = [
+  product('matmul', 'Gram matrix', [512, 20000, 512], { transposed: 'a' }),
+  product('matmul', 'similarity search', [16, 384, 100000], { transposed: 'b' }),
+  product('matmul', 'both transposed', [1000, 1000, 1000], { transposed: 'ab' }),
+  product('matmul', 'f32 4096', CUBE),
+  product('matmul', 'f64 tall', [100000, 32, 32], { dtype: 'float64' }),
+  product('linear', 'FFN with gelu', [128, 768, 3072], { activation: 'gelu' }),
+  convolution('conv', '3x3 channels-last', [1, 64, 56, 56], [64, 64, 3, 3], { padding: 1, layout }),
+  convolution('conv', 'depthwise channels-last', [1, 144, 56, 56], [144, 1, 3, 3], { padding: 1, groups: 144, layout }),
+  convolution('conv', 'depthwise stride 2', [1, 96, 112, 112], [96, 1, 3, 3], { stride: 2, padding: 1, groups: 96 }),
+  convolution('conv', '3x3 at 7', [1, 512, 7, 7], [512, 512, 3, 3], { padding: 1 }),
+  convolution('conv', '1x1 at 7', [1, 2048, 7, 7], [512, 2048, 1, 1]),
+  convolution('conv', '1x1 stride 2', [1, 512, 28, 28], [1024, 512, 1, 1], { stride: 2 }),
+];
+
+const gradients = [
+  gradient('input', 'input, 3x3', [8, 64, 28, 28], [64, 64, 3, 3], { padding: 1 }),
+  gradient('weight', 'weight, 3x3', [8, 64, 28, 28], [64, 64, 3, 3], { padding: 1 }),
+  gradient('input', 'input, stride 2', [8, 64, 28, 28], [128, 64, 3, 3], { stride: 2, padding: 1 }),
+  gradient('weight', 'weight, stem', [4, 3, 112, 112], [64, 3, 7, 7], { stride: 2, padding: 3 }),
+  gradient('weight', 'weight, depthwise', [8, 96, 28, 28], [96, 1, 3, 3], { padding: 1, groups: 96 }),
+];
+
+const narrowConv = [
+  convolution('conv', 'bf16 3x3', [1, 128, 28, 28], [128, 128, 3, 3], { padding: 1, dtype: 'bfloat16' }),
+  convolution('conv', 'bf16 1x1', [1, 256, 28, 28], [512, 256, 1, 1], { dtype: 'bfloat16' }),
+  convolution('conv', 'int8 3x3', [1, 128, 28, 28], [128, 128, 3, 3], { padding: 1, dtype: 'int8' }),
+  convolution('conv', 'int8 depthwise', [1, 144, 56, 56], [144, 1, 3, 3], { padding: 1, groups: 144, dtype: 'int8' }),
+];
+
+const moves = [
+  permuting('transpose', [4096, 4096], [1, 0]),
+  permuting('to channels-last', [1, 64, 112, 112], [0, 2, 3, 1]),
+  permuting('split heads', [512, 12, 64], [1, 0, 2]),
+  casting('cast to bf16', [1024, 1024], 'bfloat16'),
+  adding('residual', [512, 768], [512, 768]),
+  adding('channel bias', [1, 64, 56, 56], [64, 1, 1]),
+];
+
 const large = [
   product('matmul', 'f16 4096', CUBE, { dtype: 'float16' }),
   product('linear', 'int8 4096', CUBE, { dtype: 'int8' }),
@@ -198,7 +241,7 @@ export const suites: readonly Suite[] = [
   {
     name: 'networks',
     summary: 'the whole networks of the examples',
-    targets: {},
+    targets: { cpu: { score: 1.25, worst: 1 }, 'wasm:1': { score: 1.6 } },
     workloads: [network('ResNet-18'), network('MobileNetV2'), network('MiniLM-L6')],
   },
   {
@@ -206,6 +249,30 @@ export const suites: readonly Suite[] = [
     summary: 'shapes that fit no tile or fast path neatly',
     targets: { cpu: { worst } },
     workloads: awkward,
+  },
+  {
+    name: 'layouts',
+    summary: 'transposed operands, channels-last images, strides and small images',
+    targets: { cpu: { score: 1.4, worst } },
+    workloads: layouts,
+  },
+  {
+    name: 'gradients',
+    summary: 'the two gradients of convolutions',
+    targets: { cpu: { score: 1.3, worst } },
+    workloads: gradients,
+  },
+  {
+    name: 'narrow-conv',
+    summary: 'convolutions in bfloat16 and int8',
+    targets: { cpu: { score: 1.3, worst } },
+    workloads: narrowConv,
+  },
+  {
+    name: 'moves',
+    summary: 'permuting, casting and adding',
+    targets: { cpu: { score: 1.2, worst } },
+    workloads: moves,
   },
   {
     name: 'cuda-f32',

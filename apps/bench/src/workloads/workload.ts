@@ -6,20 +6,27 @@ import type { Definition, Kind } from './kind.js';
 import { attentionKind, type Attention } from './kinds/attention.js';
 import { convolutionKind, type Convolution } from './kinds/convolution.js';
 import { foldKind, type Fold } from './kinds/fold.js';
+import { gradientKind, type Gradient } from './kinds/gradient.js';
+import { addKind, castKind, permuteKind, type Move } from './kinds/moves.js';
 import { networkKind, type Network } from './kinds/network.js';
 import { poolKind, type Pool } from './kinds/pool.js';
-import { productKind, type Product } from './kinds/product.js';
+import { linearKind, matmulKind, type Product } from './kinds/product.js';
 import { rowsKind, type Rows } from './kinds/rows.js';
 
-export type Workload = Product | Convolution | Fold | Attention | Rows | Pool | Network;
+export type Workload = Product | Convolution | Gradient | Fold | Move | Attention | Rows | Pool | Network;
 
 export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
-  matmul: productKind,
-  linear: productKind,
+  matmul: matmulKind,
+  linear: linearKind,
   conv: convolutionKind,
   convTranspose: convolutionKind,
+  convInputGrad: gradientKind,
+  convWeightGrad: gradientKind,
   im2col: foldKind,
   col2im: foldKind,
+  permute: permuteKind,
+  cast: castKind,
+  add: addKind,
   attention: attentionKind,
   softmax: rowsKind,
   layerNorm: rowsKind,

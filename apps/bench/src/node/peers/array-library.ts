@@ -8,6 +8,7 @@ import { timeBatches } from '../../race/contestant.js';
 import type { Shape } from '../../workloads/geometry.js';
 import type { Convolution } from '../../workloads/kinds/convolution.js';
 import type { Product } from '../../workloads/kinds/product.js';
+import type { Workload } from '../../workloads/workload.js';
 import { launch } from './launch.js';
 import { serve } from './protocol.js';
 
@@ -56,13 +57,18 @@ export async function prepareHost(): Promise<void> {
   Object.defineProperty(globalThis, 'navigator', { value: { gpu: create([]), userAgent: 'Node.js' } });
 }
 
+function isPlain(workload: Workload): workload is Product | Convolution {
+  if (workload.op === 'conv' || workload.op === 'convTranspose') return !workload.layout;
+  return (workload.op === 'matmul' || workload.op === 'linear') && !workload.transposed && !workload.activation;
+}
+
 export async function serveLibrary(library: ArrayLibrary): Promise<void> {
   let ways: LibraryWays = {};
   await serve({
     describe: () => library.description,
     async load({ workload, files, outShape }) {
       const dtype = library.dtypes.find((known) => known === workload.dtype && known === workload.outDType);
-      if (!dtype || !('m' in workload || 'groups' in workload)) return [];
+      if (!dtype || !isPlain(workload)) return [];
       const read = ({ path, shape }: typeof files.input): HostTensor => {
         return { shape, values: decode(readFileSync(path), dtype) };
       };
