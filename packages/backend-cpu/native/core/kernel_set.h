@@ -226,6 +226,8 @@ struct KernelSet {
   Pool maxPools[kDTypeCount], avgPools[kDTypeCount];
   Sift sifts[kDTypeCount];
   RowKernel rows[kDTypeCount];
+  // A faster kernel than that for float32, if there is one for this code.
+  RowKernel (*fusionOf)(const RowInstruction* code, const RowInstruction* end);
   WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
   SoftmaxKernel softmax[2];                    // likewise
 

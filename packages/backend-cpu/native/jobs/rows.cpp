@@ -37,37 +37,47 @@ class Slot {
     }
     const Field place = slot["buffer"];
     buffer_ = {place["offset"].integer(0, 1 << 30) * widthOf(dtype), place["pitch"].integer(0, 1 << 30)};
+    isOneFloat_ = fill_ && isSplat && buffer_.pitch == 0 && dtype == DType::float32;
     const Index elements = checkedProduct(most.rows - 1, buffer_.pitch) + (isSplat ? 1 : most.columns);
     const Index end = buffer_.offsetBytes + checkedProduct(elements, widthOf(dtype));
     require(end <= decoder.scratch.bytes(), "a buffer is beyond the scratch memory");
   }
 
-  Plane open(const Arguments& arguments, Block block, std::byte* scratch) const {
-    Plane plane =
-        matrix_ ? matrix_->plane(arguments, block.batch, block.rows.begin, block.columns.begin) : buffer_.in(scratch);
-    if (gather_ || fill_) {
-      if (buffer_.pitch == 0) block.rows.end = block.rows.begin + 1;
-      if (isSplat) block.columns.end = block.columns.begin + 1;
-      if (gather_) gather_->copy(arguments, block, plane);
-      double value = scalar_.in(arguments);
-      if (fill_) fill_({reinterpret_cast<std::byte*>(&value), 0, 0}, plane, block.rows.size(), block.columns.size());
-    }
+  // The usual slots copy no struct, whose wide loads would wait until every store of the last phase had left the core.
+  void open(const Arguments& arguments, const Block& block, std::byte* scratch, Plane& plane) const {
+    plane.data = matrix_ ? matrix_->plane(arguments, block.batch, block.rows.begin, block.columns.begin).data
+                         : scratch + buffer_.offsetBytes;
+    plane.rowStride = matrix_ ? matrix_->rows.axis[0].stride : buffer_.pitch;
     plane.columnStride = isSplat ? 0 : 1;
-    return plane;
+    if (isOneFloat_) {
+      *reinterpret_cast<float*>(plane.data) = static_cast<float>(scalar_.in(arguments));
+    } else if (gather_ || fill_) {
+      fill(arguments, block, scratch);
+    }
   }
 
-  void close(const Arguments& arguments, const Block& block, Plane plane) const {
-    if (scatter_) scatter_->copy(arguments, block, plane);
+  void close(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+    if (scatter_) scatter_->copy(arguments, block, buffer_.in(scratch));
   }
 
   const bool isSplat;
 
  private:
+  WW_NOINLINE void fill(const Arguments& arguments, const Block& whole, std::byte* scratch) const {
+    Block block = whole;
+    if (buffer_.pitch == 0) block.rows.end = block.rows.begin + 1;
+    if (isSplat) block.columns.end = block.columns.begin + 1;
+    if (gather_) return gather_->copy(arguments, block, buffer_.in(scratch));
+    double value = scalar_.in(arguments);
+    fill_({reinterpret_cast<std::byte*>(&value), 0, 0}, buffer_.in(scratch), block.rows.size(), block.columns.size());
+  }
+
   std::unique_ptr<Matrix> matrix_;
   std::unique_ptr<Gather> gather_;
   std::unique_ptr<Scatter> scatter_;
   Scalar scalar_{-1, 0};
   Move fill_ = nullptr;
+  bool isOneFloat_ = false;
   ScratchLayout::Region buffer_;
 };
 
@@ -76,6 +86,7 @@ struct Phase {
   std::vector<Slot> slots;
   int locals;
   std::vector<RowInstruction> code;
+  RowKernel kernel;
 };
 
 class RowsJob : public Job {
@@ -83,10 +94,8 @@ class RowsJob : public Job {
   RowsJob(Decoder& decoder, Field job)
       : grid_(job["grid"]),
         dtype_(job["dtype"].dtype()),
-        kernel_(decoder.kernels.rows[static_cast<int>(dtype_)]),
         isAcross_(job["isAcross"].flag()),
         chunk_(job["chunk"].blockSize()) {
-    require(kernel_, "row programs do not compute in this dtype");
     decoder.scratch.reserveBytes(job["scratch"].integer(0) * widthOf(dtype_));
     for (Field phase : job["phases"]) phases_.push_back(readPhase(decoder, phase));
   }
@@ -106,7 +115,7 @@ class RowsJob : public Job {
   }
 
   Phase readPhase(Decoder& decoder, Field field) const {
-    Phase phase{field["isWalk"].flag(), {}, field["locals"].below(kMaxRowSlots), {}};
+    Phase phase{field["isWalk"].flag(), {}, field["locals"].below(kMaxRowSlots), {}, nullptr};
     const Extent all = turned(Extent{grid_.rows, grid_.columns});
     const Extent block = turned(Extent{grid_.blockRows, grid_.blockColumns});
     const Extent whole = phase.isWalk ? turned(all) : Extent{ceilDiv(all.columns, block.columns), all.rows};
@@ -128,6 +137,10 @@ class RowsJob : public Job {
       instruction.activation = item["activation"].choice<Activation>(kActivationNames);
       instruction.slope = item["slope"].real();
     }
+    const RowInstruction* code = phase.code.data();
+    if (dtype_ == DType::float32) phase.kernel = decoder.kernels.fusionOf(code, code + phase.code.size());
+    if (!phase.kernel) phase.kernel = decoder.kernels.rows[static_cast<int>(dtype_)];
+    require(phase.kernel, "row programs do not compute in this dtype");
     return phase;
   }
 
@@ -149,17 +162,15 @@ class RowsJob : public Job {
     alignas(Plane) std::byte room[kMaxRowSlots * sizeof(Plane)];  // which an array of them would spend time filling
     Plane* const planes = reinterpret_cast<Plane*>(room);
     int count = 0;
-    for (const Slot& slot : phase.slots) new (planes + count++) Plane(slot.open(arguments, block, scratch));
+    for (const Slot& slot : phase.slots) slot.open(arguments, block, scratch, *new (planes + count++) Plane);
     const RowInstruction* code = phase.code.data();
-    kernel_({code, code + phase.code.size(), planes, count, phase.locals, block.rows.size(), block.columns.size(),
-             position, isAcross_});
-    count = 0;
-    for (const Slot& slot : phase.slots) slot.close(arguments, block, planes[count++]);
+    phase.kernel({code, code + phase.code.size(), planes, count, phase.locals, block.rows.size(), block.columns.size(),
+                  position, isAcross_});
+    for (const Slot& slot : phase.slots) slot.close(arguments, block, scratch);
   }
 
   Grid grid_;
   DType dtype_;
-  RowKernel kernel_;
   bool isAcross_;
   Index chunk_;
   std::vector<Phase> phases_;

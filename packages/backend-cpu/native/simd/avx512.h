@@ -56,6 +56,9 @@ struct Simd<float> {
   static WW_INLINE Vec minimum(Vec a, Vec b) {
     return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
   }
+  static WW_INLINE Vec blendFirst(Vec first, Vec rest, int count) {
+    return _mm512_mask_mov_ps(rest, firstOf16(count), first);
+  }
   static WW_INLINE Vec timesPowerOfTwo(Vec a, Vec n) { return _mm512_scalef_ps(a, n); }
   static WW_INLINE Vec maximum(Vec a, Vec b) {
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);

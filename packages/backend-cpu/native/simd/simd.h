@@ -12,7 +12,7 @@
 //   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
 //   uint32 also          max
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
-//                        timesPowerOfTwo(a, n), for float, which rounds a · 2^n once
+//                        for float, blendFirst, and timesPowerOfTwo(a, n), which rounds a · 2^n once
 //
 // Integer lanes are unsigned, so that they wrap. A set that has its own moves adds transpose, and for float,
 // loadEvens and a store to Half.
@@ -52,6 +52,24 @@ WW_INLINE void storeFirst(Lane* target, typename S::Vec value, int count) {
     Lane lanes[S::kLanes];
     S::store(lanes, value);
     std::memcpy(target, lanes, count * sizeof(Lane));
+  }
+}
+
+template <class S, class = void>
+constexpr bool kBlends = false;
+template <class S>
+constexpr bool kBlends<S, decltype(void(S::blendFirst(S::zero(), S::zero(), 0)))> = true;
+
+// The first `count` lanes of one vector, and the rest of another.
+template <class Lane, class S = Simd<Lane>>
+WW_INLINE typename S::Vec blendFirst(typename S::Vec first, typename S::Vec rest, int count) {
+  if constexpr (kBlends<S>) {
+    return S::blendFirst(first, rest, count);
+  } else {
+    Lane lanes[S::kLanes];
+    S::store(lanes, rest);
+    storeFirst<S>(lanes, first, count);
+    return S::load(lanes);
   }
 }
 

@@ -1,10 +1,12 @@
 // Where the two engines promise, or just have, the same bits. The values are the awkward ones.
 import { byteWidth, dtypes, type DType } from '@warpweft/dtype';
 import { matmul } from '@warpweft/gemm';
+import { activate, exp, log } from '@warpweft/ops';
 import type { Device, Tensor } from '@warpweft/tensor';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
+import { loadAddon } from '../../dist/native/addon.js';
 import { useDevice } from '../support/suites.js';
 import { WASM } from './devices.js';
 
@@ -12,8 +14,8 @@ const native = useDevice({ engine: 'native' });
 const emulating = useDevice({ ...WASM, isa: 'portable' });
 
 /** The index of the first value that differs, or -1. Every NaN is the same, and if asked, so is every zero. */
-function firstDifference(compute: (device: Device) => Tensor, signsOfZero = true) {
-  const [expected, actual] = [native(), emulating()].map((device) => compute(device).readSync() as Float64Array);
+function firstDifference(compute: (device: Device) => Tensor, signsOfZero = true, other = emulating) {
+  const [expected, actual] = [native(), other()].map((device) => compute(device).readSync() as Float64Array);
   expect(actual.length).toBe(expected.length);
   return expected.findIndex((value, i) => !Object.is(value, actual[i]) && (signsOfZero || value !== actual[i]));
 }
@@ -84,7 +86,18 @@ test.each(['float32', 'float64'] as const)('the emulated multiply-add of %s, at 
   expect(firstDifference(chains, false)).toBe(-1);
 });
 
-const ACTIVATIONS = ['relu', 'relu6', { leakyRelu: 0.1 }, 'gelu', 'gelu_tanh', 'silu', 'sigmoid', 'tanh'] as const;
+const ACTIVATIONS = [
+  'relu',
+  'relu6',
+  { leakyRelu: 0.1 },
+  'gelu',
+  'gelu_tanh',
+  'silu',
+  'sigmoid',
+  'tanh',
+  'hardswish',
+  'hardsigmoid',
+] as const;
 const INPUTS = [NaN, Infinity, -Infinity, 1e-30, ...Array.from({ length: 4001 }, (_, i) => ((i - 2000) / 400) ** 3)];
 
 function activated(device: Device, dtype: DType, activation: (typeof ACTIVATIONS)[number]) {
@@ -94,6 +107,7 @@ function activated(device: Device, dtype: DType, activation: (typeof ACTIVATIONS
 
 test.each(ACTIVATIONS)('%j in float32', (activation) => {
   expect(firstDifference((device) => activated(device, 'float32', activation), false)).toBe(-1);
+  expect(firstDifference((device) => activate(device.tensor(INPUTS), activation), false)).toBe(-1);
 });
 
 test.each(ACTIVATIONS)('%j in float64 agrees with the C library', (activation) => {
@@ -105,5 +119,22 @@ test.each(ACTIVATIONS)('%j in float64 agrees with the C library', (activation) =
     // Rounding x²/2 alone moves e^(-x²/2) by that many last places.
     const bound = Math.abs(wanted) * Number.EPSILON * (16 + 2 * x * x) + 1e-320;
     if (!Object.is(wanted, got)) expect(Math.abs(got - wanted), `at ${x}`).toBeLessThanOrEqual(bound);
+  });
+});
+
+describe.each([
+  WASM,
+  ...loadAddon()
+    .isas.slice(0, -1)
+    .map((isa) => ({ isa })),
+])('with %j', (options) => {
+  const other = useDevice(options);
+  // Every exponent of both signs, and closer steps where the exponential is neither 0 nor infinite.
+  const codes = Uint32Array.from({ length: 1 << 16 }, (_, i) => i * 0x10001);
+  const steps = Array.from({ length: 100_001 }, (_, i) => i / 500 - 110);
+  const values = Float32Array.from([...new Float32Array(codes.buffer), ...steps, Infinity, -Infinity, -0]);
+
+  test.each(Object.entries({ exp, log }))('%s in float32 has the bits of the default device', (_, operation) => {
+    expect(firstDifference((device) => operation(device.tensor(values)), true, other)).toBe(-1);
   });
 });
