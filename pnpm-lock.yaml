@@ -67,12 +67,18 @@ importers:
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../../packages/gemm
+      '@warpweft/io':
+        specifier: workspace:*
+        version: link:../../packages/io
       '@warpweft/ops':
         specifier: workspace:*
         version: link:../../packages/ops
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../../packages/ptx-sim
+      '@warpweft/quant':
+        specifier: workspace:*
+        version: link:../../packages/quant
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor
@@ -334,9 +340,15 @@ importers:
       '@warpweft/conv':
         specifier: workspace:*
         version: link:../packages/conv
+      '@warpweft/dtype':
+        specifier: workspace:*
+        version: link:../packages/dtype
       '@warpweft/gemm':
         specifier: workspace:*
         version: link:../packages/gemm
+      '@warpweft/io':
+        specifier: workspace:*
+        version: link:../packages/io
       '@warpweft/ops':
         specifier: workspace:*
         version: link:../packages/ops
@@ -346,6 +358,9 @@ importers:
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../packages/ptx-sim
+      '@warpweft/quant':
+        specifier: workspace:*
+        version: link:../packages/quant
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../packages/tensor

@@ -1,22 +1,38 @@
-// The command line of an example: its operands, and --device.
+// The command line of an example: its operands, its options, and --device.
 import { parseArgs } from 'node:util';
 
 import type { Device } from '@warpweft/tensor';
 
 const DEVICES = new Map<string, () => Promise<Device>>([
   ['cpu', async () => (await import('@warpweft/backend-cpu')).cpu()],
+  ['wasm', async () => (await import('@warpweft/backend-cpu')).cpu({ engine: 'wasm' })],
   ['cuda', async () => (await import('@warpweft/backend-cuda')).cuda()],
   ['webgpu', async () => (await import('@warpweft/backend-webgpu')).webgpu()],
   ['metal', async () => (await import('@warpweft/backend-metal')).metal()],
 ]);
 
+/** An example's own options, which are all counts. */
+type Counts = Readonly<Record<string, number>>;
+
+interface Call {
+  readonly open: () => Promise<Device>;
+  readonly operands: string[];
+  readonly counts: Counts;
+}
+
 /** Undefined where the call is wrong. */
-function readCall(operandCount: number): { open: () => Promise<Device>; operands: string[] } | undefined {
+function readCall(operandCount: number, defaults: Counts): Call | undefined {
   try {
-    const options = { device: { type: 'string', default: 'cpu' } } as const;
+    const settings = Object.entries({ device: 'cpu', ...defaults });
+    const options = Object.fromEntries(
+      settings.map(([key, value]) => [key, { type: 'string', default: `${value}` } as const]),
+    );
     const { values, positionals: operands } = parseArgs({ options, allowPositionals: true });
-    const open = DEVICES.get(values.device);
-    return open && operands.length === operandCount ? { open, operands } : undefined;
+    const { device, ...typed } = values as Record<string, string>;
+    const open = DEVICES.get(device);
+    if (!open || operands.length !== operandCount) return undefined;
+    if (!Object.values(typed).every((text) => /^[1-9]\d*$/.test(text))) return undefined;
+    return { open, operands, counts: Object.fromEntries(Object.entries(typed).map(([key, text]) => [key, +text])) };
   } catch {
     return undefined;
   }
@@ -25,15 +41,20 @@ function readCall(operandCount: number): { open: () => Promise<Device>; operands
 export async function runExample(
   name: string,
   operandNames: readonly string[],
-  example: (device: Device, operands: string[]) => Promise<void>,
+  example: (device: Device, operands: string[], counts: Counts) => Promise<void>,
+  defaults: Counts = {},
 ): Promise<void> {
-  const call = readCall(operandNames.length);
+  const call = readCall(operandNames.length, defaults);
   if (!call) {
-    console.error(['Usage:', name, ...operandNames, `[--device ${[...DEVICES.keys()].join('|')}]`].join(' '));
+    const options = [
+      ...Object.keys(defaults).map((key) => `[--${key} N]`),
+      `[--device ${[...DEVICES.keys()].join('|')}]`,
+    ];
+    console.error(['Usage:', name, ...operandNames, ...options].join(' '));
     process.exitCode = 2;
     return;
   }
-  await runOn(name, call.open, (device) => example(device, call.operands));
+  await runOn(name, call.open, (device) => example(device, call.operands, call.counts));
 }
 
 /** console.log alone would carry on, and exit with 0. A closed pipe gets no message, and the status of SIGPIPE. */

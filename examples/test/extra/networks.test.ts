@@ -1,24 +1,11 @@
 // The networks on every kind of device, scaled down for the simulators.
 import { cpu } from '@warpweft/backend-cpu';
-import { cuda } from '@warpweft/backend-cuda';
-import { metal } from '@warpweft/backend-metal';
-import { webgpu } from '@warpweft/backend-webgpu';
-import { simulatedDriver as metalDriver } from '@warpweft/metal-sim';
-import { simulatedDriver as cudaDriver } from '@warpweft/ptx-sim';
-import type { Device } from '@warpweft/tensor';
 import { viewOf } from '@warpweft/tensor/internal';
-import { lacksLavapipe } from '@warpweft/tooling/testing';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 
 import { load } from '../../src/networks/layers.js';
+import { DEVICES } from '../support/devices.js';
 import { errorOf, fileOf, inputOf, SMALL, TOLERANCE } from '../support/networks.js';
-
-const DEVICES: [name: string, open: () => Promise<Device>, skip: boolean][] = [
-  ['WebAssembly', () => cpu({ engine: 'wasm', threads: 1 }), false],
-  ['WebGPU', () => webgpu(), lacksLavapipe()],
-  ['simulated CUDA', () => cuda({ driver: cudaDriver() }), false],
-  ['simulated Metal', () => metal({ driver: metalDriver() }), process.platform !== 'linux'],
-];
 
 const host = await cpu({ threads: 1 });
 afterAll(() => host.close());
