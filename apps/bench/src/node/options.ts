@@ -20,6 +20,7 @@ Suites: ${SUITE_NAMES.join(', ')}
 Shapes:
   matmul:512x768x256                          MxKxN, or BATCHxMxKxN; also transposed=a, b or ab
   linear:128x768x3072,dtype=bfloat16          a constant [N, K] weight and a bias; also outDType=, activation=gelu
+  quantized:1x4096x4096,weights=q4_K          a weight in any of the ten formats, and no bias
   conv:1x64x56x56,weight=64x64x3x3,padding=1  also stride=, dilation=, groups=; 2x1 is one per axis
   conv:1x8x56x56,weight=8x8x1x1,layout=channels-last  the shape is still written channels-first
   convTranspose:1x64x32x32,weight=64x32x4x4,stride=2

@@ -30,13 +30,16 @@ function wayOf(op: string, { plan, call }: Invocation, out: Tensor): Way {
     async result() {
       await plan?.ready();
       poison(out);
-      call();
+      await call();
       return out.readBytes();
     },
     time: (calls, batches) =>
-      timeBatches(batches, () => {
-        for (let index = 0; index < calls; index++) call();
-        return out.device.synchronize();
+      timeBatches(batches, async () => {
+        for (let index = 0; index < calls; index++) {
+          const pending = call();
+          if (pending instanceof Promise) await pending;
+        }
+        await out.device.synchronize();
       }),
   };
 }
@@ -58,13 +61,13 @@ export function warpweft(device: Device, choice: KernelChoice = {}): Contestant 
     async load(workload, operands) {
       const tensors = device.scope(() => upload(device, workload, operands));
       loaded.push(...Object.values(tensors));
-      const using = (sku?: string): Invocation => {
-        const invocation = define(workload).invoke(tensors, { ...choice, sku });
+      const using = async (sku?: string): Promise<Invocation> => {
+        const invocation = await define(workload).invoke(tensors, { ...choice, sku });
         loaded.push(invocation);
         return invocation;
       };
-      const skus = choice.sku === 'all' ? (using().plan?.candidates ?? [undefined]) : [choice.sku];
-      return skus.map((sku) => wayOf(workload.op, using(sku), tensors.out));
+      const skus = choice.sku === 'all' ? ((await using()).plan?.candidates ?? [undefined]) : [choice.sku];
+      return Promise.all(skus.map(async (sku) => wayOf(workload.op, await using(sku), tensors.out)));
     },
     async unload() {
       for (const held of loaded.splice(0)) held.dispose?.();

@@ -31,12 +31,14 @@ export interface Definition {
   readonly constants?: Readonly<Record<string, Shape>>;
   /** An operand's values, where any seeded ones will not do. */
   readonly valuesOf?: (name: string) => Float32Array | Int32Array;
+  /** The size of weights that are no operand, since each library has a form of its own for them. */
+  readonly weightBytes?: number;
   readonly out: Shape;
   /** By the defining sum, whatever algorithm runs: 2 for a real multiply-add, and 8 for a complex one. */
   readonly flops: number;
   reference(operands: Operands): Reference;
   /** Warpweft's public function, as an application calls it. */
-  invoke(tensors: Tensors, choice: KernelChoice): Invocation;
+  invoke(tensors: Tensors, choice: KernelChoice): Invocation | Promise<Invocation>;
   /** The ways in which ONNX Runtime can do it. */
   graphs(): Graph[];
 }
@@ -62,7 +64,8 @@ export type KernelChoice = Pick<MatmulOptions, 'accumulation' | 'sku'>;
 export interface Invocation {
   /** Only names and compiles the kernel that `call` takes. Not every operation has one. */
   readonly plan?: Pick<Plan, 'sku' | 'candidates' | 'ready'>;
-  readonly call: () => Tensor;
+  /** Gives a promise if it has to read from the device on the way. */
+  readonly call: () => Tensor | Promise<void>;
   /** Frees what was prepared for the calls. */
   readonly dispose?: () => void;
 }

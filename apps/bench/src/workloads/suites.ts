@@ -3,10 +3,12 @@ import { attention } from './kinds/attention.js';
 import { convolution } from './kinds/convolution.js';
 import { fold } from './kinds/fold.js';
 import { gradient } from './kinds/gradient.js';
+import { decoding } from './kinds/llama.js';
 import { adding, casting, permuting } from './kinds/moves.js';
 import { network } from './kinds/network.js';
 import { maxPool } from './kinds/pool.js';
 import { product } from './kinds/product.js';
+import { quantized } from './kinds/quantized.js';
 import { rows } from './kinds/rows.js';
 import type { Workload } from './workload.js';
 
@@ -85,6 +87,17 @@ const narrow = [
   product('linear', 'f16 FFN', [128, 768, 3072], { dtype: 'float16' }),
   product('linear', 'bf16 FFN', [128, 768, 3072], { dtype: 'bfloat16' }),
   product('linear', 'int8 FFN', [128, 768, 3072], { dtype: 'int8' }),
+];
+
+const quantizedLayers = [
+  quantized('q4_0, 1 token', [1, 4096, 14336], 'q4_0'),
+  quantized('q4_K, 1 token', [1, 4096, 14336], 'q4_K'),
+  quantized('q6_K, 1 token', [1, 2048, 32000], 'q6_K'),
+  quantized('q8_0, 1 token', [1, 2048, 8192], 'q8_0'),
+  quantized('q4_K, 8 tokens', [8, 2048, 8192], 'q4_K'),
+  quantized('q4_0, 256 tokens', [256, 2048, 2048], 'q4_0'),
+  quantized('q4_K, 256 tokens', [256, 2048, 2048], 'q4_K'),
+  quantized('q8_0, 256 tokens', [256, 2048, 2048], 'q8_0'),
 ];
 
 const conv = [
@@ -243,6 +256,26 @@ export const suites: readonly Suite[] = [
     summary: 'the whole networks of the examples',
     targets: { cpu: { score: 1.25, worst: 1 }, 'wasm:1': { score: 1.6 } },
     workloads: [network('ResNet-18'), network('MobileNetV2'), network('MiniLM-L6')],
+  },
+  {
+    name: 'quantized',
+    summary: '1 to 256 rows against 4- to 8-bit weights',
+    targets: { cpu: { score: 1.25, worst } },
+    workloads: quantizedLayers,
+  },
+  {
+    name: 'prompt',
+    summary: 'a Llama of half a billion weights takes in a prompt',
+    device: 'cpu',
+    targets: { cpu: { score: 1.5 } },
+    workloads: [decoding('256 tokens in', 'prompt')],
+  },
+  {
+    name: 'generate',
+    summary: 'that Llama puts out tokens',
+    device: 'cpu',
+    targets: { cpu: { score: 1.1 } },
+    workloads: [decoding('32 tokens out', 'generate')],
   },
   {
     name: 'awkward',

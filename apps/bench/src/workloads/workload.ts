@@ -7,17 +7,20 @@ import { attentionKind, type Attention } from './kinds/attention.js';
 import { convolutionKind, type Convolution } from './kinds/convolution.js';
 import { foldKind, type Fold } from './kinds/fold.js';
 import { gradientKind, type Gradient } from './kinds/gradient.js';
+import { llamaKind, type Llama } from './kinds/llama.js';
 import { addKind, castKind, permuteKind, type Move } from './kinds/moves.js';
 import { networkKind, type Network } from './kinds/network.js';
 import { poolKind, type Pool } from './kinds/pool.js';
 import { linearKind, matmulKind, type Product } from './kinds/product.js';
+import { quantizedKind, type Quantized } from './kinds/quantized.js';
 import { rowsKind, type Rows } from './kinds/rows.js';
 
-export type Workload = Product | Convolution | Gradient | Fold | Move | Attention | Rows | Pool | Network;
+export type Workload = Product | Quantized | Convolution | Gradient | Fold | Move | Attention | Rows | Pool | Network | Llama;
 
 export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
   matmul: matmulKind,
   linear: linearKind,
+  quantized: quantizedKind,
   conv: convolutionKind,
   convTranspose: convolutionKind,
   convInputGrad: gradientKind,
@@ -32,6 +35,7 @@ export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
   layerNorm: rowsKind,
   maxPool: poolKind,
   network: networkKind,
+  llama: llamaKind,
 };
 
 export interface Cost {
@@ -45,7 +49,7 @@ export function define(workload: Workload): Definition {
 }
 
 export function costOf(workload: Workload): Cost {
-  const { inputs, constants, out, flops } = define(workload);
+  const { inputs, constants, weightBytes = 0, out, flops } = define(workload);
   const read = Object.values({ ...inputs, ...constants }).reduce((total, shape) => total + sizeOf(shape), 0);
-  return { flops, bytes: read * byteWidth(workload.dtype) + sizeOf(out) * byteWidth(workload.outDType) };
+  return { flops, bytes: weightBytes + read * byteWidth(workload.dtype) + sizeOf(out) * byteWidth(workload.outDType) };
 }

@@ -1,14 +1,14 @@
 // How a JavaScript peer's worker was started: node WORKER.js DIRECTORY THREADS DEVICE, where DIRECTORY has its library.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 
 const [directory, threads, device] = process.argv.slice(2);
 
-export const launch = { threads: Number(threads), device };
+export const launch = { directory, threads: Number(threads), device };
 
 export function loadLibrary(name: string): unknown {
-  return createRequire(join(directory, 'package.json'))(name);
+  return createRequire(resolve(directory, 'package.json'))(name);
 }
 
 export function versionOf(name: string): string {

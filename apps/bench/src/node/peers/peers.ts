@@ -9,6 +9,7 @@ import type { Setting } from '../../report/report.js';
 import { PACKAGE_DIRECTORY, toolsDirectory } from '../paths.js';
 import type { Exchange } from './exchange.js';
 import { install, isInstalled, type Packages } from './install.js';
+import { llamaCppBuild } from './llama-build.js';
 import type { Command } from './peer-process.js';
 import { startRemote } from './remote.js';
 
@@ -43,6 +44,13 @@ export const PEERS: readonly Peer[] = [
     devices: ['cpu'],
     packages: { registry: 'conda-forge', names: ['numpy', 'libblas=*=*openblas', 'threadpoolctl'] },
     worker: 'numpy_ways',
+  },
+  {
+    id: 'llama.cpp',
+    name: 'llama.cpp',
+    devices: ['cpu'],
+    packages: { registry: 'npm', names: [`${llamaCppBuild.name}@${llamaCppBuild.version}`, 'koffi@3'] },
+    worker: 'llama-worker.js',
   },
   {
     id: 'pytorch-cuda',
