@@ -26,6 +26,8 @@ interface Choice<Memory> {
 
 /** A model has a few kinds of layer, each with one length at a time. */
 const MAX_SHARED_CHOICES = 16;
+/** Every kernel writes through the one epilogue. */
+const FEATURES = [...OPTIONAL_ACTIVATIONS, 'scale'];
 
 export function createBackend<Memory extends object>(
   engine: Engine<Memory>,
@@ -172,7 +174,7 @@ function asksTheSame({ op, request }: Descriptor, other: Descriptor): boolean {
 /** `inputs` may lack the optional ones at its end. */
 function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (T | undefined)[] {
   // A literal is the cheapest array to make, which shows in a small product.
-  if (count === 4) return [inputs[0], inputs[1], inputs[2], inputs[3], out];
+  if (count === 5) return [inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], out];
   const operands = new Array<T | undefined>(count + 1);
   for (let i = 0; i < count; i++) operands[i] = inputs[i];
   operands[count] = out;
@@ -197,7 +199,7 @@ function kernelOf<Memory>(
     workspaceBytes,
     candidates,
     takesScalars: true,
-    features: OPTIONAL_ACTIVATIONS,
+    features: FEATURES,
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);

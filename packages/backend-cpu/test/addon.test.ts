@@ -27,7 +27,8 @@ function loadedSession(onReached?: () => void) {
   const session = addon.open(best, 1, onReached);
   session.load(0, calls[0].words);
   const bytes = () => new Uint8Array(Float32Array.of(1, 2, 3, 4).buffer);
-  return { session, words: calls[0].words, operands: [bytes(), 0, bytes(), 0, undefined, 0, undefined, 0, bytes(), 0] };
+  const absent = [undefined, 0, undefined, 0, undefined, 0];
+  return { session, words: calls[0].words, operands: [bytes(), 0, bytes(), 0, ...absent, bytes(), 0] };
 }
 
 test('open refuses a wrong instruction set or thread count', () => {
@@ -51,20 +52,20 @@ describe.each([
       expect(() => session.run(junk, ...operands)).toThrow(invalid);
       expect(() => session.wait(junk)).toThrow(invalid);
       expect(() => session.watch(junk)).toThrow(invalid);
-      for (const at of [0, 1, 2, 3, 8, 9]) expect(() => session.run(0, ...operands.with(at, junk))).toThrow(invalid);
+      for (const at of [0, 1, 2, 3, 10, 11]) expect(() => session.run(0, ...operands.with(at, junk))).toThrow(invalid);
     }
     for (const slot of [1, SLOTS]) expect(() => session.run(slot, ...operands)).toThrow(invalid);
 
     session.run(0, ...operands);
     if (onReached) session.wait(1);
-    expect([...new Float32Array((operands[8] as Uint8Array).buffer)]).toEqual([7, 10, 15, 22]);
+    expect([...new Float32Array((operands[10] as Uint8Array).buffer)]).toEqual([7, 10, 15, 22]);
   });
 
   test('refuses an operand that is short, misaligned or detached', () => {
     const { session, operands } = loadedSession(onReached);
     const detached = new Uint8Array(16);
     structuredClone(detached.buffer, { transfer: [detached.buffer] });
-    for (const index of [0, 2, 8]) {
+    for (const index of [0, 2, 10]) {
       for (const wrong of [
         [new Uint8Array(15), 0],
         [new Uint8Array(16), 4],

@@ -95,6 +95,8 @@ struct Finishing {
 };
 
 using Finish = void (*)(const Finishing&, const Scaling&);
+// Multiplies sums by their factors, where they lie. One stride of the factors is 0. Integers become float32.
+using Scale = void (*)(Plane sums, Plane factors, Index rows, Index columns);
 using AllFinite = bool (*)(Plane block, Index rows, Index columns);
 
 // A small grid of cells, each a run of channels that a transform treats alike. Strides are in elements.
@@ -221,6 +223,7 @@ struct KernelSet {
   Move moves[kDTypeCount][kDTypeCount];  // [from][to], null where there is no direct one
   Move movesOfWidth[17];                 // keep the bits
   Finish finishes[kDTypeCount];
+  Scale scales[kDTypeCount];
   AllFinite allFinite[kDTypeCount];
   Depthwise depthwise[kDTypeCount];
   Pool maxPools[kDTypeCount], avgPools[kDTypeCount];

@@ -6,6 +6,20 @@
 
 namespace warpweft {
 
+// One row of values, which runs down the output's rows or along its columns.
+class ChannelValues {
+ public:
+  ChannelValues(Decoder& decoder, Field field, const Matrix& output, DType as, Index maxRows, Index maxColumns);
+
+  // Spread over the block, by a stride of 0.
+  Plane view(const Arguments& arguments, const Block& block, std::byte* scratch) const;
+
+ private:
+  bool isByRow_;
+  Gather values_;
+  ScratchLayout::Region buffer_;
+};
+
 class Output {
  public:
   // Blocks are at most `maxRows` × `maxColumns`.
@@ -27,19 +41,19 @@ class Output {
   void write(const Arguments& arguments, const Block& block, Plane sums, std::byte* scratch) const;
 
  private:
-  Plane viewBias(const Arguments& arguments, const Block& block, std::byte* scratch) const;
-
+  DType dtype_;  // of the epilogue
   Matrix matrix_;
   Scatter scatter_;
   bool hasRows_;
-  std::optional<Gather> bias_, addend_;
-  bool isBiasByRow_ = false;
+  std::optional<ChannelValues> bias_, factors_;
+  std::optional<Gather> addend_;
   Scalar alpha_, beta_;
   double slope_;
   Activation activation_;
   bool isIdentity_ = true;
   Finish finish_;
-  ScratchLayout::Region biasBuffer_, addendBuffer_;
+  Scale scale_ = nullptr;
+  ScratchLayout::Region addendBuffer_;
 };
 
 }  // namespace warpweft

@@ -60,6 +60,21 @@ struct Finisher {
   }
 };
 
+template <class Sum, class Real>
+void scale(Plane sums, Plane factors, Index rows, Index columns) {
+  const auto times = [](Sum sum, Real factor) { return bitCast<Sum>(static_cast<Real>(sum) * factor); };
+  for (Index row = 0; row < rows; ++row) {
+    Sum* values = rowOf<Sum>(sums, row);
+    const Real *each = rowOf<Real>(factors, row), first = each[0];
+    if (factors.columnStride == 0) {
+      for (Index j = 0; j < columns; ++j) values[j] = times(values[j], first);
+    } else {
+      WW_INDEPENDENT
+      for (Index j = 0; j < columns; ++j) values[j] = times(values[j], each[j]);
+    }
+  }
+}
+
 template <class Real, class Bits>
 bool allFinite(Plane block, Index rows, Index columns) {
   Bits seen = 0;
@@ -77,6 +92,10 @@ bool allFinite(Plane block, Index rows, Index columns) {
   set.finishes[kIndexOf<Complex<double>>] = &Finisher<double, 2>::finish;
   set.finishes[kIndexOf<std::uint32_t>] = &Finisher<std::uint32_t, 1>::finish;
   set.finishes[kIndexOf<std::uint64_t>] = &Finisher<std::uint64_t, 1>::finish;
+  set.scales[kIndexOf<float>] = &scale<float, float>;
+  set.scales[kIndexOf<double>] = &scale<double, double>;
+  set.scales[kIndexOf<std::int32_t>] = &scale<std::int32_t, float>;
+  set.scales[kIndexOf<std::uint32_t>] = &scale<std::uint32_t, float>;
   set.allFinite[kIndexOf<float>] = &allFinite<float, std::uint32_t>;
   set.allFinite[kIndexOf<double>] = &allFinite<double, std::uint64_t>;
 }

@@ -2,6 +2,7 @@
 //
 // It is plain data, which reaches C++ field by field, by name. A microkernel called `kernel` crosses as its index.
 import type { DType } from '@warpweft/dtype';
+import { isIntegral } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { AttentionJob } from './attention.js';
@@ -52,14 +53,26 @@ export interface Grid {
 /** A constant, or one of the scalars that each run is given. */
 export type Scalar = number | { readonly argument: number };
 
-/** `matrix = activation(alpha · sums + bias + beta · addend)` */
+/** One row of values, which runs down the result's rows or along its columns. */
+export interface ChannelValues {
+  readonly along: 'rows' | 'columns';
+  readonly values: Matrix;
+}
+
+/** `matrix = activation(alpha · scale · sums + bias + beta · addend)` */
 export interface Output extends Pick<Epilogue, 'activation' | 'slope'> {
   readonly matrix: Matrix;
   readonly alpha: Scalar;
   readonly beta: Scalar;
-  /** One row of values, which runs down the result's rows or along its columns. */
-  readonly bias?: { readonly along: 'rows' | 'columns'; readonly values: Matrix };
+  readonly bias?: ChannelValues;
+  /** `sum` tells whether integer sums are signed, which no kernel knows. */
+  readonly scale?: ChannelValues & { readonly sum: DType };
   readonly addend?: Matrix;
+}
+
+/** What the epilogue computes in. A scale turns 32-bit integers into floats, where they lie. */
+export function epilogueDTypeOf({ scale }: Output, sum: DType): DType {
+  return scale && isIntegral(sum) ? 'float32' : sum;
 }
 
 /**

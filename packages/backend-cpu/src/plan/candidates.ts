@@ -31,7 +31,7 @@ export interface CpuOperation<Problem extends Descriptor = Descriptor> {
   };
 }
 
-const PRODUCT = { inputs: 4, scalars: ({ epilogue }: { epilogue: Epilogue }) => [epilogue.alpha, epilogue.beta] };
+const PRODUCT = { inputs: 5, scalars: ({ epilogue }: { epilogue: Epilogue }) => [epilogue.alpha, epilogue.beta] };
 
 const ATTENTION: CpuOperation<AttentionDescriptor> = {
   inputs: 4,
@@ -45,6 +45,7 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   rows: { inputs: inputCountOf, candidates: rowsCandidates },
   add: { inputs: inputCountOf, candidates: rowsCandidates },
   matmul: { ...PRODUCT, candidates: matmulCandidates },
+  mixedMatmul: { ...PRODUCT, candidates: matmulCandidates },
   conv: { ...PRODUCT, candidates: convCandidates },
   convTranspose: { ...PRODUCT, candidates: convCandidates },
   convWeightGrad: { ...PRODUCT, candidates: convCandidates },

@@ -4,7 +4,7 @@ import { isIntegral } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
-import type { GemmJob, Microkernel, RhsSource } from '../jobs/jobs.js';
+import { epilogueDTypeOf, type GemmJob, type Microkernel, type RhsSource } from '../jobs/jobs.js';
 import { hasRowsOf } from '../jobs/matrix.js';
 import { balancedGrid, ceilDiv, roundDown, threadsFor, type BlockModel } from './grid.js';
 import type { Context } from './microkernels.js';
@@ -56,7 +56,7 @@ export function sumsInBlocks({ request }: Context, { sum }: Microkernel, depth: 
 
 /** Whether the result itself can hold the running sums. */
 export function sumsInOutput({ product: { output }, kernel }: GemmProblem): boolean {
-  return hasRowsOf(output.matrix, kernel.sum) && !output.addend;
+  return hasRowsOf(output.matrix, epilogueDTypeOf(output, kernel.sum)) && !output.addend;
 }
 
 /** The job for a blocking, with the tasks that suit the threads. */

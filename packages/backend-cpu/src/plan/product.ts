@@ -1,14 +1,14 @@
 // A matrix product with its epilogue: what matmul and most convolutions come down to.
-import { byteWidth, type DType } from '@warpweft/dtype';
+import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
 import { kindOf } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
-import type { Output } from '../jobs/jobs.js';
+import type { ChannelValues, Output } from '../jobs/jobs.js';
 import { countOf, simplify, transposed, type Matrix } from '../jobs/matrix.js';
 import type { Extent } from './grid.js';
 
-/** The operands of a matmul or a convolution: four inputs, the result, and a copy derived from one of the first two. */
-export const [FIRST, SECOND, ADDEND, BIAS, OUT, DERIVED] = [0, 1, 2, 3, 4, 5];
+/** The operands of a matmul or a convolution: five inputs, the result, and a copy derived from one of the first two. */
+export const [FIRST, SECOND, ADDEND, BIAS, SCALE, OUT, DERIVED] = [0, 1, 2, 3, 4, 5, 6];
 
 export interface Factor extends Matrix {
   readonly constant: boolean;
@@ -37,24 +37,47 @@ export function productOf(a: Factor, b: Factor, output: Output, skipsAbsent = fa
 
 /** The same result, computed as its own transpose. Each sum has the same terms in the same order. */
 export function mirrored({ a, b, output, skipsAbsent }: Product): Product {
-  const { matrix, bias, addend } = output;
+  const { matrix, bias, scale, addend } = output;
+  const along = (bias ?? scale)?.along === 'rows' ? 'columns' : 'rows';
   const flipped: Output = {
     ...output,
     matrix: transposed(matrix),
-    bias: bias && { ...bias, along: bias.along === 'rows' ? 'columns' : 'rows' },
+    bias: bias && { ...bias, along },
+    scale: scale && { ...scale, along },
     addend: addend && transposed(addend),
   };
   return productOf(transposed(b) as Factor, transposed(a) as Factor, flipped, skipsAbsent);
 }
 
+/** The bias and the scale of a product of `dtype` operands. `axesOf` lays out values that are `stride` elements apart. */
+export function channelValuesOf(
+  { bias, scale }: Epilogue,
+  dtype: DType,
+  along: ChannelValues['along'],
+  axesOf: (stride: number) => Pick<Matrix, 'batch' | 'columns'>,
+): Pick<Output, 'bias' | 'scale'> {
+  return {
+    bias: bias && {
+      along,
+      values: { operand: BIAS, dtype: bias.dtype, conjugate: bias.conjugate, rows: [], ...axesOf(bias.stride) },
+    },
+    scale: scale && {
+      along,
+      values: { operand: SCALE, dtype: 'float32', rows: [], ...axesOf(scale.stride) },
+      sum: accumulatorDType(dtype),
+    },
+  };
+}
+
 /** The scalars of a run are `[alpha, beta]`. An alpha of 1 stays so. */
-export function outputOf(epilogue: Epilogue, parts: Pick<Output, 'matrix' | 'bias' | 'addend'>): Output {
+export function outputOf(epilogue: Epilogue, parts: Pick<Output, 'matrix' | 'bias' | 'scale' | 'addend'>): Output {
   const [alpha, beta] = [epilogue.alpha === 1 ? 1 : { argument: 0 }, parts.addend ? { argument: 1 } : 0];
   // Engines take the top bit of an integer sum for its sign.
   const activation = kindOf(parts.matrix.dtype) === 'unsigned' ? 'none' : epilogue.activation;
   return {
     matrix: parts.matrix,
     bias: parts.bias,
+    scale: parts.scale,
     addend: parts.addend,
     alpha,
     beta,

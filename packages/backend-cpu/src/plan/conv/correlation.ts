@@ -6,10 +6,10 @@ import type { Output } from '../../jobs/jobs.js';
 import { axis, countOf, type Axis, type Matrix } from '../../jobs/matrix.js';
 import {
   ADDEND,
-  BIAS,
   FIRST,
   OUT,
   SECOND,
+  channelValuesOf,
   mirrored,
   outputOf,
   productOf,
@@ -115,7 +115,7 @@ export function outerAxes(
 
 /** (phase, feature) × pixels */
 export function outputByFeature(correlation: Correlation, arrangement: Arrangement): Output {
-  const { features, sweeps, result, addend, epilogue } = correlation;
+  const { features, sweeps, input, result, addend, epilogue } = correlation;
   const phases = resultPhases(sweeps).flat();
   const matrix = (operand: number, { dtype, strides: [imageStride, stride, ...spatial] }: ConvOperand): Matrix => {
     const { batch, image } = outerAxes(correlation, arrangement, imageStride, features * stride);
@@ -128,14 +128,13 @@ export function outputByFeature(correlation: Correlation, arrangement: Arrangeme
       columns: [...image, ...inSubgrids(resultPixels(sweeps), arrangement.subgrids)],
     };
   };
-  const biasOf = ({ dtype, stride }: NonNullable<Epilogue['bias']>): Matrix => {
-    const { batch } = outerAxes(correlation, arrangement, 0, features * stride);
-    return { operand: BIAS, dtype, batch, rows: [], columns: [...still(phases), axis(features, stride)] };
-  };
   return outputOf(epilogue, {
     matrix: matrix(OUT, result),
     addend: addend && matrix(ADDEND, addend),
-    bias: epilogue.bias && { along: 'rows', values: biasOf(epilogue.bias) },
+    ...channelValuesOf(epilogue, input.dtype, 'rows', (stride) => ({
+      batch: outerAxes(correlation, arrangement, 0, features * stride).batch,
+      columns: [...still(phases), axis(features, stride)],
+    })),
   });
 }
 

@@ -1,7 +1,7 @@
 // Depthwise convolution as a filter that slides over each plane. The constants were chosen with apps/bench on AMD Zen 3.
 import { byteWidth } from '@warpweft/dtype';
 
-import type { Microkernel, Output, StencilJob } from '../../jobs/jobs.js';
+import type { ChannelValues, Microkernel, Output, StencilJob } from '../../jobs/jobs.js';
 import { axis, type Matrix } from '../../jobs/matrix.js';
 import type { GemmContext } from '../gemm.js';
 import { balancedGrid, threadsFor } from '../grid.js';
@@ -45,12 +45,14 @@ function asPlane(matrix: Matrix): Matrix {
   return { ...matrix, rows: matrix.columns.slice(-2, -1), columns: matrix.columns.slice(-1) };
 }
 
-function planesOf({ matrix, addend, bias, ...scaling }: Output, rows: number): Output {
+function planesOf({ matrix, addend, bias, scale, ...scaling }: Output, rows: number): Output {
+  const repeated = ({ values }: ChannelValues): Matrix => ({ ...values, columns: [axis(rows, 0)] });
   return {
     ...scaling,
     matrix: asPlane(matrix),
     addend: addend && asPlane(addend),
-    bias: bias && { along: 'rows', values: { ...bias.values, columns: [axis(rows, 0)] } },
+    bias: bias && { ...bias, values: repeated(bias) },
+    scale: scale && { ...scale, values: repeated(scale) },
   };
 }
 

@@ -130,7 +130,7 @@ export type FloatLanes = Lanes &
 // prettier-ignore
 export const f32x4 = lanesOf(F32, (value) => vectorOf(new Float32Array(4).fill(value)), { splat: 0x13, extract: 0x1f }, {
   ne: 0x42, lt: 0x43, gt: 0x44, abs: 0xe0, neg: 0xe1, add: 0xe4, sub: 0xe5, mul: 0xe6, div: 0xe7, min: 0xea, max: 0xeb,
-  eq: 0x41, sqrt: 0xe3, relaxedMadd: 0x105, fromI32: 0xfa, demote: 0x5e,
+  eq: 0x41, sqrt: 0xe3, relaxedMadd: 0x105, fromI32: 0xfa, fromU32: 0xfb, demote: 0x5e,
 });
 
 // prettier-ignore

@@ -5,7 +5,7 @@ import type { Epilogue } from '@warpweft/gemm';
 
 import { F64 } from '../emit/binary.js';
 import type { Builder, Variable } from '../emit/builder.js';
-import { f32, i32, i64, load, loadSplat, store, v128, VECTOR_BYTES, type Value } from '../emit/instructions.js';
+import { f32, f32x4, i32, i64, load, loadSplat, store, v128, VECTOR_BYTES, type Value } from '../emit/instructions.js';
 import { activate } from './activations.js';
 import { floatLanesOf, lanesOf } from './arithmetic.js';
 import type { Emitter } from './library.js';
@@ -66,6 +66,26 @@ export const emitFinish: Emitter<FinishSpec, Finish> = (k, spec) => {
     k.advance(target, targetPitch);
     k.advance(addend, addendPitch);
     if (rowBias) k.advance(bias, width);
+  });
+};
+
+/** Multiplies sums by a factor for each row or column, where they lie. Integers become float32. */
+export type Scale = (sums: number, pitch: number, factors: number, rows: number, columns: number) => void;
+
+export const emitScale: Emitter<{ sum: DType; along: 'rows' | 'columns' }, Scale> = (k, { sum, along }) => {
+  const [sums, pitch, factors, rows, columns] = k.parameters(5);
+  const width = byteWidth(sum);
+  const asFloats = (x: Value): Value => (sum === 'int32' ? f32x4.fromI32(x) : sum === 'uint32' ? f32x4.fromU32(x) : x);
+  k.take(rows, 1, () => {
+    const rowFactor = along === 'rows' ? k.let(loadSplat(width, factors)) : undefined;
+    alongRow(k, width, columns, (bytes, offset) => {
+      const read = (row: Value): Value => load(bytes, i32.add(row, offset));
+      k.do(
+        store(bytes, i32.add(sums, offset), floatLanesOf(sum).mul(asFloats(read(sums)), rowFactor ?? read(factors))),
+      );
+    });
+    k.advance(sums, pitch);
+    if (rowFactor) k.advance(factors, width);
   });
 };
 
