@@ -1,6 +1,6 @@
 // `node list.mjs CHECKOUT FOLDER PATTERN` writes the source that a built checkout generates, a file for each kernel of
 // each problem on each target. It is a process of its own, since it replaces parts of the WebAssembly global.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
@@ -8,8 +8,11 @@ import { problems } from './problems.mjs';
 import { targets } from './targets.mjs';
 
 const [checkout, folder, pattern] = process.argv.slice(2);
-const load = (name) => import(pathToFileURL(join(checkout, 'packages', name, 'dist', 'index.js')));
-const api = Object.assign({}, ...(await Promise.all(['tensor', 'gemm', 'conv'].map(load))));
+const entryOf = (name) => join(checkout, 'packages', name, 'dist', 'index.js');
+const load = (name) => import(pathToFileURL(entryOf(name)));
+const contracts = ['tensor', 'gemm', 'conv', 'ops', 'attention', 'quant'].filter((name) => existsSync(entryOf(name)));
+const api = Object.assign({}, ...(await Promise.all(contracts.map(load))));
+const known = problems.filter(({ needs }) => !needs || contracts.includes(needs));
 const recorded = [];
 
 function write(name, sources) {
@@ -21,7 +24,7 @@ function write(name, sources) {
 function list(device, name, { plan, operands, options, call }) {
   recorded.length = 0;
   if (call) return (call(api, device), write(name, recorded));
-  const tensors = Object.fromEntries(Object.entries(operands).map(([key, make]) => [key, make(device)]));
+  const tensors = Object.fromEntries(Object.entries(operands).map(([key, make]) => [key, make(device, api)]));
   const chosen = api[plan](device, { ...tensors, ...options });
   write(`${name}/choice`, [`${chosen.sku.name}\n`]);
   for (const sku of chosen.candidates) {
@@ -32,7 +35,7 @@ function list(device, name, { plan, operands, options, call }) {
 }
 
 for (const [target, open] of Object.entries(targets)) {
-  const due = problems.filter(({ name }) => new RegExp(pattern).test(`${target}/${name}`));
+  const due = known.filter(({ name }) => new RegExp(pattern).test(`${target}/${name}`));
   const device = due.length > 0 && (await open(load, (source) => recorded.push(source)));
   for (const problem of due) {
     try {

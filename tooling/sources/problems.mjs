@@ -1,5 +1,5 @@
 // The problems whose source is listed. Each is `{ name, plan, operands, options }`, for which every candidate is taken,
-// or `{ name, call }`, where the operation has no plan. Operands are functions of a device.
+// or `{ name, call }`, where the operation has no plan. Operands are functions of a device and the API.
 
 const FLOATS = ['float32', 'float16', 'bfloat16', 'float64'];
 const OTHERS = [
@@ -91,7 +91,52 @@ function* elementwise(dtype) {
   for (const [name, call] of Object.entries(calls)) yield { name: `elementwise/${dtype}/${name}`, call };
 }
 
+function* quantized() {
+  const blockBytes = { q4_0: 18, q4_1: 20, q5_0: 22, q5_1: 24, q8_0: 34 };
+  const longBlockBytes = { q2_K: 84, q3_K: 110, q4_K: 144, q5_K: 176, q6_K: 210 };
+  for (const format of Object.keys({ ...blockBytes, ...longBlockBytes })) {
+    const bytes = new Uint8Array(64 * (longBlockBytes[format] ?? 8 * blockBytes[format]));
+    const weight = (device, api) => api.quantizedFromBytes(device, bytes, { shape: [64, 256], format });
+    for (const rows of [1, 64])
+      yield { name: `linear/${format}/${rows}`, plan: 'planLinear', operands: { x: zeros('float32', rows, 256), weight } };
+    yield { name: `dequantize/${format}`, call: (api, device) => api.dequantize(weight(device, api)) };
+  }
+  const operands = { x: zeros('float32', 3, 256), weight: zeros('bfloat16', 64, 256), scale: zeros('float32', 64) };
+  yield { name: 'linear/bfloat16/scale', plan: 'planLinear', operands };
+  for (const format of ['q8_0', 'q4_0'])
+    yield { name: `quantize/${format}`, call: ({ quantize }, device) => quantize(device.zeros([16, 64]), format) };
+}
+
+function* betweenProducts(dtype) {
+  const of = (...shape) => zeros(dtype, ...shape);
+  for (const queries of [1, 64]) {
+    const operands = { q: of(1, 4, queries, 64), k: of(1, 2, 300, 64), v: of(1, 2, 300, 64) };
+    yield { name: `attention/${dtype}/${queries}`, plan: 'planAttention', operands, options: { causal: true } };
+  }
+  const calls = {
+    mul: ({ mul }, x) => mul(x, x),
+    activate: ({ activate }, x) => activate(x, 'silu'),
+    sum: ({ sum }, x) => sum(x, { axis: -1 }),
+    argmax: ({ argmax }, x) => argmax(x, { axis: -1 }),
+    softmax: ({ softmax }, x) => softmax(x),
+    layerNorm: ({ layerNorm }, x) => layerNorm(x),
+    rmsNorm: ({ rmsNorm }, x) => rmsNorm(x),
+    rope: ({ rope }, x, device) => rope(x, of(24, 20)(device), of(24, 20)(device)),
+    maxPool: ({ maxPool2d }, x) => maxPool2d(x, { kernel: 3, stride: 2 }),
+    avgPool: ({ avgPool2d }, x) => avgPool2d(x, { kernel: 2 }),
+    gather: ({ gather }, x, device) => gather(x.reshape([-1, 40]), zeros('int32', 5)(device)),
+    topK: ({ topK }, x) => topK(x, 5),
+  };
+  for (const [name, call] of Object.entries(calls))
+    yield { name: `${name}/${dtype}`, call: (api, device) => call(api, of(1, 8, 24, 40)(device), device) };
+}
+
+/** A checkout from before that package lists none of these. */
+const needing = (needs) => (problem) => ({ ...problem, needs });
+
 export const problems = [
   ...[...FLOATS, ...OTHERS].flatMap((dtype) => [...matmuls(dtype), ...elementwise(dtype)]),
   ...[...FLOATS, 'int8'].flatMap((dtype) => [...convolutions(dtype)]),
+  ...['float32', 'float16'].flatMap((dtype) => [...betweenProducts(dtype)]).map(needing('attention')),
+  ...[...quantized()].map(needing('quant')),
 ];

@@ -40,7 +40,7 @@ export function simdgroupKernel(shape: SimdgroupTile): TiledKernel {
     tile: { blockM: block, blockN: block, blockK, threadM: (block * block) / THREADS / THREAD_N, threadN: THREAD_N },
     order: 'reordered',
     speedup: 2.5,
-    dtypes: ['float32', 'float16', 'bfloat16'],
+    dtypes: ['float32', 'float16', 'bfloat16', 'float8_e4m3fn', 'float8_e5m2'],
     loaderLayout: (operand) => loaderLayoutOf(shape, operand),
     mainLoop: singleBuffered,
     sharedBytes: ({ lhs, rhs }) =>

@@ -9,9 +9,12 @@ import { foldCandidates } from './conv/fold.js';
 import { poolCandidates } from './conv/pool.js';
 import { gatherCandidates } from './indexing/gather.js';
 import { topKCandidates } from './indexing/top-k.js';
-import { matmulCandidates } from './matmul.js';
+import { linearCandidates, matmulCandidates } from './matmul.js';
 import type { Candidate } from './planning/candidate.js';
 import type { GpuTarget } from './planning/target.js';
+import { dequantizeCandidates } from './quantized/dequantize.js';
+import { quantizeCandidates } from './quantized/quantize.js';
+import { repackCandidates } from './quantized/repack.js';
 import { copyCandidates, rowsCandidates } from './rows/candidates.js';
 
 const OPERATIONS: Readonly<Record<string, (descriptor: never, target: GpuTarget) => Candidate[]>> = {
@@ -19,6 +22,11 @@ const OPERATIONS: Readonly<Record<string, (descriptor: never, target: GpuTarget)
   add: rowsCandidates,
   rows: rowsCandidates,
   matmul: matmulCandidates,
+  mixedMatmul: linearCandidates,
+  quantizedMatmul: linearCandidates,
+  repack: repackCandidates,
+  quantize: quantizeCandidates,
+  dequantize: dequantizeCandidates,
   conv: convCandidates,
   convTranspose: convCandidates,
   convWeightGrad: convCandidates,

@@ -6,6 +6,7 @@
 // step like one are merged, so that a dense matrix, or a 1 × 1 convolution, costs no division and no bound.
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { buffer, fixed, index, MAX_VECTOR_BYTES, type Argument, type BufferArgument } from '@warpweft/kernel-ir';
+import type { MatrixFormat } from '@warpweft/quant/internal';
 
 import { elementOf } from '../numerics/elements.js';
 import type { Affine, Counter } from './affine.js';
@@ -36,6 +37,13 @@ export interface Limit<Index = number> {
   readonly reach: Index;
 }
 
+/** Marks the words of quantised panels. The access's dtype is then that of the decoded weights. */
+export interface Quantized<Index = number> {
+  readonly format: MatrixFormat['format'];
+  /** The word of a row at which each plane starts. */
+  readonly starts: readonly Index[];
+}
+
 export interface Access {
   readonly slot: number;
   readonly dtype: DType;
@@ -45,6 +53,7 @@ export interface Access {
   readonly bounds: readonly Limit[];
   /** For each flat index, its axes from the outermost. There are none where the tensor does not depend on it. */
   readonly groups: readonly (readonly Axis[])[];
+  readonly quantized?: Quantized;
 }
 
 export function accessOf(
@@ -127,6 +136,7 @@ export interface AccessSpec {
   /** Along the flat index `along`, any aligned run of `vector` values is one load. */
   readonly along: number;
   readonly vector: number;
+  readonly quantized?: Quantized<Argument>;
 }
 
 export interface AccessOptions {
@@ -138,7 +148,7 @@ export interface AccessOptions {
 }
 
 export function specOf(access: Access, { writable = false, vectors, fixesBroadcasts }: AccessOptions = {}): AccessSpec {
-  const { slot, dtype, span, origin, bounds } = access;
+  const { slot, dtype, span, origin, bounds, quantized } = access;
   const along = vectors?.along ?? 0;
   const vector = vectors?.isAligned(slot) ? vectorOf(access, along) : 1;
   const standingStill: Axis[] = fixesBroadcasts ? [] : [{ size: 1, stride: 0, steps: bounds.map(() => 0) }];
@@ -150,7 +160,7 @@ export function specOf(access: Access, { writable = false, vectors, fixesBroadca
     })),
   );
   return {
-    data: buffer({ element: elementOf(dtype), writable, span, slot }),
+    data: buffer({ element: quantized ? 'u32' : elementOf(dtype), writable, span, slot }),
     dtype,
     origin: origin === 0 && bounds.length === 0 ? fixed(0) : index(origin),
     bounds: bounds.map((bound) => ({
@@ -161,5 +171,6 @@ export function specOf(access: Access, { writable = false, vectors, fixesBroadca
     groups,
     along,
     vector,
+    quantized: quantized && { format: quantized.format, starts: quantized.starts.map(index) },
   };
 }

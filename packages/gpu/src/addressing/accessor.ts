@@ -10,7 +10,7 @@ import {
 } from '@warpweft/kernel-ir';
 
 import { decodeElement } from '../numerics/elements.js';
-import type { AccessSpec, Axis } from './access.js';
+import type { AccessSpec, Axis, Quantized } from './access.js';
 
 /**
  * A place in a tensor, or a move within it. Cursors add up, so a kernel works out the part of each flat index where
@@ -45,6 +45,8 @@ export class Accessor {
   readonly dtype: DType;
   readonly along: number;
   readonly vector: number;
+  /** Where it is set, the elements come from `decodeRun`, and not from loads. */
+  readonly quantized: Quantized<Value> | undefined;
   /** Where all indices are 0. */
   readonly origin: Cursor;
   readonly #k: KernelBuilder;
@@ -55,6 +57,7 @@ export class Accessor {
     this.dtype = spec.dtype;
     this.along = spec.along;
     this.vector = spec.vector;
+    this.quantized = spec.quantized;
     this.origin = { offset: spec.origin, cells: spec.bounds.map(({ origin }) => origin) };
     this.#k = k;
     this.#spec = spec;

@@ -5,7 +5,7 @@ import { ROLES, shapeOf, type Role } from '@warpweft/conv/internal';
 
 import { accessOf, type Access, type StridedTensor } from '../addressing/access.js';
 import type { Affine, Counter } from '../addressing/affine.js';
-import { SLOTS, type Destination } from '../product/contraction.js';
+import { perChannel, SLOTS, type Destination } from '../product/contraction.js';
 
 type Groups = readonly (readonly Counter[])[];
 
@@ -33,7 +33,7 @@ export function accessWithoutGaps(
   );
 }
 
-/** The result, the addend and the bias, given the result's coordinates over batch, row and column. */
+/** The result and the epilogue's operands, given the result's coordinates over batch, row and column. */
 export function resultOf(
   descriptor: ConvDescriptor,
   coordinates: readonly Affine[],
@@ -41,18 +41,11 @@ export function resultOf(
 ): Omit<Destination, 'batch' | 'm' | 'n'> {
   const { op, addend, epilogue } = descriptor;
   const out = tensorOf(descriptor, ROLES[op][2]);
-  const { bias } = epilogue;
   return {
     dtype: descriptor[ROLES[op][0]].dtype,
     out: accessOf(out, coordinates, groups),
     addend: addend && accessOf(strided(SLOTS.addend, addend, out.shape), coordinates, groups),
-    bias:
-      bias &&
-      accessOf(
-        { slot: SLOTS.bias, dtype: bias.dtype, shape: [out.shape[1]], strides: [bias.stride] },
-        [coordinates[1]],
-        groups,
-      ),
+    ...perChannel(epilogue, out.shape[1], coordinates[1], groups),
     epilogue,
   };
 }

@@ -32,6 +32,8 @@ export interface Candidate {
   readonly isPlainest?: boolean;
   /** Of a product. */
   readonly probe?: Probe;
+  /** Of a repacking. */
+  readonly panelBytes?: number;
   launches(isAligned: Alignment): Launch[];
 }
 

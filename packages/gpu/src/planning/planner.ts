@@ -12,6 +12,9 @@ import { workspaceBytesOf, type Candidate, type Probe } from './candidate.js';
 import { SelfChecks } from './self-check.js';
 import type { GpuTarget } from './target.js';
 
+/** Every product kernel ends in the one epilogue, so all have these. */
+const FEATURES = [...OPTIONAL_ACTIVATIONS, 'scale'];
+
 export interface PlannerOptions {
   /** Whether the driver's `fma` rounds once and keeps subnormals, so that sequential sums have the contract's bits. */
   readonly exactFma: boolean;
@@ -91,7 +94,8 @@ class PlannedKernel<Buffer> implements Kernel<Buffer> {
   readonly exactFma: boolean;
   readonly workspaceBytes: number;
   readonly takesScalars = true;
-  readonly features = OPTIONAL_ACTIVATIONS;
+  readonly features = FEATURES;
+  readonly panelBytes: number | undefined;
   readonly candidates: readonly string[];
   readonly #runner: Runner<Buffer>;
 
@@ -101,6 +105,7 @@ class PlannedKernel<Buffer> implements Kernel<Buffer> {
     this.order = chosen.order;
     this.exactFma = exactFma;
     this.workspaceBytes = workspaceBytesOf(chosen);
+    this.panelBytes = chosen.panelBytes;
     this.candidates = candidates;
     this.#runner = runner;
   }

@@ -2,6 +2,7 @@
 import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { Grid } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
+import { FLOAT_DTYPES } from '@warpweft/tensor/internal';
 
 import type { TiledKernel } from '../tiled/tiled.js';
 
@@ -38,4 +39,10 @@ export function checkSupported(
   if (supported.includes(dtype)) return;
   const problem = `${backend} cannot compute in ${dtype}; it takes ${supported.join(', ')}`;
   throw new WarpweftError('UNSUPPORTED_DTYPE', `${operation}: ${problem}`);
+}
+
+/** For a kernel that takes every float of 16 bits or more that the device has. */
+export function checkFloat(operation: string, dtype: DType, target: GpuTarget): void {
+  const floats = FLOAT_DTYPES.filter((each) => each !== 'float64' || target.hasFloat64);
+  checkSupported(operation, dtype, floats, target);
 }

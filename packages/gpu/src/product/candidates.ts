@@ -55,7 +55,7 @@ export function contractionCandidates(
 
   const plans = plansOf(problem, request, target);
   const spare = plans.filter(({ split }) => split).slice(MAX_SPLIT_CANDIDATES);
-  const usual = op === 'matmul' ? usualPlan(problem, plans, request, target) : undefined;
+  const usual = op === 'matmul' || op === 'linear' ? usualPlan(problem, plans, request, target) : undefined;
   const ranking = [...(usual ? [usual] : []), ...plans.filter((plan) => plan !== usual && !spare.includes(plan))];
   return withPlainest(ranking.map(toCandidate), problem);
 }
@@ -171,7 +171,7 @@ function fewRowsPlans(given: Contraction, { maxSharedBytes, subgroupSize = 1 }: 
   const canShuffle = subgroupSize > 1 && along === DEPTH && sumBytes === 4;
   const rows = Math.min(2 ** Math.ceil(Math.log2(Math.max(problem.m, 1))), 32 / sumBytes);
   return (canShuffle ? [Math.min(subgroupSize, 32), 1] : [1])
-    .map((shuffled) => ({ rows, along, shuffled }))
+    .map((shuffled) => ({ rows, along, shuffled, isQuantized: problem.rhs.quantized !== undefined }))
     .filter((shape) => fewRowsSharedSums(shape) * sumBytes <= maxSharedBytes)
     .map((shape) => ({ kernel: fewRowsKernel(shape), problem }));
 }

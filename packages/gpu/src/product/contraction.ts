@@ -7,16 +7,17 @@ import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
 import { isIntegral } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
-import { innermostStride, type Access } from '../addressing/access.js';
+import { accessOf, innermostStride, type Access } from '../addressing/access.js';
+import type { Affine, Counter } from '../addressing/affine.js';
 import type { Operands } from '../planning/candidate.js';
 
 /** The flat indices of `lhs` and `rhs`. A line is a row of the one, and a column of the other. */
 export const [BATCH, LINE, DEPTH] = [0, 1, 2];
-/** After BATCH, the flat indices of the result, the addend and the bias. */
+/** After BATCH, the flat indices of the result, the addend, the bias and the scale. */
 export const [ROW, COLUMN] = [1, 2];
 
 /** A product's list of operands. */
-export const SLOTS = { lhs: 0, rhs: 1, addend: 2, bias: 3, out: 4, partialSums: 5 };
+export const SLOTS = { lhs: 0, rhs: 1, addend: 2, bias: 3, scale: 4, out: 5, partialSums: 6 };
 
 /** Where sums go, and what happens to them on the way. */
 export interface Destination {
@@ -28,7 +29,8 @@ export interface Destination {
   readonly out: Access;
   readonly addend?: Access;
   readonly bias?: Access;
-  readonly epilogue: Omit<Epilogue, 'bias'>;
+  readonly scale?: Access;
+  readonly epilogue: Omit<Epilogue, 'bias' | 'scale'>;
   /** Set where `alpha` and `beta` are the kernel's own, so that a call's scalars do not replace them. */
   readonly ignoresScalars?: boolean;
 }
@@ -46,8 +48,24 @@ export interface Contraction extends Destination {
 export const NO_EPILOGUE: Destination['epilogue'] = { alpha: 1, beta: 0, activation: 'none', slope: 0 };
 
 /** Of a problem that is not yet `transposed`. */
-export function operandsOf({ lhs, rhs, addend, bias, out }: Contraction): Operands {
-  return { inputs: [lhs, rhs, addend, bias].map((access) => access?.dtype), outputs: [out.dtype] };
+export function operandsOf({ lhs, rhs, addend, bias, scale, out }: Contraction): Operands {
+  const inputs = [lhs, rhs, addend, bias, scale].map((access) => (access?.quantized ? 'uint8' : access?.dtype));
+  return { inputs, outputs: [out.dtype] };
+}
+
+/** The bias and the scale, which have one value for each of `count` channels. */
+export function perChannel(
+  { bias, scale }: Epilogue,
+  count: number,
+  channel: Affine,
+  groups: readonly (readonly Counter[])[],
+): Pick<Destination, 'bias' | 'scale'> {
+  const vector = (slot: number, dtype: DType, stride: number): Access =>
+    accessOf({ slot, dtype, shape: [count], strides: [stride] }, [channel], groups);
+  return {
+    bias: bias && vector(SLOTS.bias, bias.dtype, bias.stride),
+    scale: scale && vector(SLOTS.scale, 'float32', scale.stride),
+  };
 }
 
 /** The dtype of the running sums. Integers wrap, so they need 64 bits only if the high ones or the sign are used. */
@@ -64,7 +82,7 @@ export function transposed(problem: Contraction): Contraction {
     const [batch, rows, columns] = access.groups;
     return { ...access, groups: [batch, columns, rows] };
   };
-  const { m, n, lhs, rhs, out, addend, bias } = problem;
+  const { m, n, lhs, rhs, out, addend, bias, scale } = problem;
   return {
     ...problem,
     m: n,
@@ -74,6 +92,7 @@ export function transposed(problem: Contraction): Contraction {
     out: flip(out),
     addend: addend && flip(addend),
     bias: bias && flip(bias),
+    scale: scale && flip(scale),
   };
 }
 

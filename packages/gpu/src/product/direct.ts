@@ -3,6 +3,7 @@
 import { all, constant, type Bound, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
 import { Accessor, type Cursor } from '../addressing/accessor.js';
+import { decodeRun } from '../quantized/decoder.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
 import { storeSum } from './epilogue.js';
 import { locateBlock, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
@@ -51,8 +52,12 @@ function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, 
     return { operand, line: operand.at(LINE, lines[side], operand.at(BATCH, work.batch, operand.origin)) };
   });
   const sum = k.variable('sum', constant(spec.sumType, 0));
-  const addTerm = (cursors: readonly Cursor[]): void => {
-    const [left, right] = factors.map(({ operand }, side) => operand.load(cursors[side])[0].to(spec.sumType));
+  const addTerm = (depth: Value, cursors: readonly Cursor[]): void => {
+    const [left, right] = factors.map(({ operand, line }, side) =>
+      operand.quantized
+        ? decodeRun(k, operand, { line, lines: 1, first: k.index(depth), length: 1 })[0][0]
+        : operand.load(cursors[side])[0].to(spec.sumType),
+    );
     const isPresent = factors.map(({ operand }, side) => operand.isPresent(cursors[side]));
     k.assign(sum, all(...(spec.hasSkippedTerms ? isPresent : [])).select(left.fma(right, sum), sum));
   };
@@ -61,7 +66,7 @@ function directSum(k: KernelBuilder, spec: Bound<ProductSpec>, work: BlockWork, 
   const walker = factors.find(({ operand }) => !spec.split && !spec.blockDepth && operand.rankOf(DEPTH) > 1);
   const cursorsAt = (depth: Value, walked?: Cursor): Cursor[] =>
     factors.map((factor) => (walked && factor === walker ? walked : factor.operand.at(DEPTH, depth, factor.line)));
-  if (walker) walker.operand.walk(DEPTH, walker.line, (cursor, depth) => addTerm(cursorsAt(depth, cursor)));
-  else k.loop('depth', work.depth, (depth) => addTerm(cursorsAt(depth)));
+  if (walker) walker.operand.walk(DEPTH, walker.line, (cursor, depth) => addTerm(depth, cursorsAt(depth, cursor)));
+  else k.loop('depth', work.depth, (depth) => addTerm(depth, cursorsAt(depth)));
   return sum;
 }

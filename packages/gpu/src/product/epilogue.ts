@@ -1,6 +1,6 @@
-// From one thread's finished sums to the result: activation(alpha · sum + bias + beta · addend), rounded once.
+// From one thread's finished sums to the result: activation(alpha · scale · sum + bias + beta · addend), rounded once.
 import type { Epilogue } from '@warpweft/gemm';
-import { all, index, scalar } from '@warpweft/kernel-ir';
+import { all, index, isFloat, scalar } from '@warpweft/kernel-ir';
 import type { Argument, Bound, KernelBuilder, NumberType, Value } from '@warpweft/kernel-ir';
 
 import { specOf, type AccessSpec, type Alignment } from '../addressing/access.js';
@@ -17,6 +17,7 @@ export interface EpilogueSpec {
   readonly out: AccessSpec;
   readonly addend?: AccessSpec;
   readonly bias?: AccessSpec;
+  readonly scale?: AccessSpec;
   readonly alpha: Argument;
   readonly beta: Argument;
   readonly activation: Epilogue['activation'];
@@ -25,9 +26,10 @@ export interface EpilogueSpec {
 
 /** Without `isAligned`, the result is stored an element at a time. */
 export function epilogueSpecOf(destination: Destination, isAligned?: Alignment): EpilogueSpec {
-  const { m, n, out, addend, bias, epilogue, ignoresScalars } = destination;
+  const { m, n, out, addend, bias, scale, epilogue, ignoresScalars } = destination;
   const [alphaSlot, betaSlot] = ignoresScalars ? [] : [0, 1];
   const sumType = valueTypeOf(sumDTypeOf(destination));
+  const type = scale && !isFloat(sumType) ? 'f32' : sumType; // of the epilogue's arithmetic
   const vectors = isAligned && { along: COLUMN, isAligned };
   return {
     m: index(m),
@@ -36,10 +38,11 @@ export function epilogueSpecOf(destination: Destination, isAligned?: Alignment):
     out: specOf(out, { writable: true, vectors }),
     addend: addend && specOf(addend, { vectors }),
     bias: bias && specOf(bias, { fixesBroadcasts: true }),
-    alpha: scalar(sumType, epilogue.alpha, alphaSlot),
-    beta: scalar(sumType, epilogue.beta, betaSlot),
+    scale: scale && specOf(scale, { fixesBroadcasts: true }),
+    alpha: scalar(type, epilogue.alpha, alphaSlot),
+    beta: scalar(type, epilogue.beta, betaSlot),
     activation: epilogue.activation,
-    slope: scalar(sumType, epilogue.slope),
+    slope: scalar(type, epilogue.slope),
   };
 }
 
@@ -72,12 +75,15 @@ export function storeSums(
   sums: readonly (readonly Value[])[],
 ): void {
   const over = (access: Bound<AccessSpec>): PatchView => new PatchView(k, new Accessor(k, access), spec, patch);
-  const [out, addend, bias] = [over(spec.out), spec.addend && over(spec.addend), spec.bias && over(spec.bias)];
+  const out = over(spec.out);
+  const [addend, bias, scale] = [spec.addend, spec.bias, spec.scale].map((access) => access && over(access));
+  const type = spec.alpha.type as NumberType;
   const { encode = encodeElement } = patch;
   const finish = (row: number, column: number): Value => {
-    let value = sums[row][column].mul(spec.alpha);
-    if (bias) value = value.add(bias.valueAt(row, column).to(spec.sumType));
-    if (addend) value = value.add(addend.valueAt(row, column).to(spec.sumType).mul(spec.beta));
+    const factor = scale ? spec.alpha.mul(scale.valueAt(row, column).to(type)) : spec.alpha;
+    let value = sums[row][column].to(type).mul(factor);
+    if (bias) value = value.add(bias.valueAt(row, column).to(type));
+    if (addend) value = value.add(addend.valueAt(row, column).to(type).mul(spec.beta));
     return encode(k, activate(k, k.let('result', value), spec.activation, spec.slope), spec.out.dtype);
   };
   for (const row of range(patch.rows.length)) {

@@ -8,6 +8,7 @@ import { constant, type Bound, type KernelBuilder, type Value, type Variable } f
 import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
 import { decodeElement } from '../numerics/elements.js';
+import { MAX_DECODED_RUN } from '../quantized/decoder.js';
 import { DEPTH } from './contraction.js';
 import { storeSum, storeSums } from './epilogue.js';
 import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
@@ -16,6 +17,8 @@ import { Reader } from './reader.js';
 
 const THREADS = 128;
 const THREAD_COLUMNS = 4;
+/** With quantised weights, a run of depth is as long as leaves a thread this many values of `lhs` to hold. */
+const MAX_HELD_INPUTS = 64;
 
 export interface FewRowsShape {
   /** Rows in a block. */
@@ -24,11 +27,18 @@ export interface FewRowsShape {
   readonly along: number;
   /** Along DEPTH, the size of a subgroup, if its threads are to be the lanes and add their sums by shuffles; else 1. */
   readonly shuffled: number;
+  /** Whether `rhs` is. */
+  readonly isQuantized?: boolean;
 }
 
-function lanesOf({ along, shuffled }: FewRowsShape): { depthLanes: number; blockColumns: number } {
-  const depthLanes = shuffled > 1 ? shuffled : along === DEPTH ? 16 : 8;
+function lanesOf({ along, shuffled, isQuantized }: FewRowsShape): { depthLanes: number; blockColumns: number } {
+  const depthLanes = shuffled > 1 ? shuffled : along === DEPTH || isQuantized ? 16 : 8;
   return { depthLanes, blockColumns: (THREADS / depthLanes) * THREAD_COLUMNS };
+}
+
+/** Long runs share each scale among many weights. */
+function decodedRunOf({ rows, isQuantized }: FewRowsShape): number | undefined {
+  return isQuantized ? Math.min(MAX_DECODED_RUN, MAX_HELD_INPUTS / rows) : undefined;
 }
 
 /** How many sums the block keeps in shared memory. */
@@ -40,6 +50,7 @@ export function fewRowsKernel(shape: FewRowsShape): ProductKernel {
   const { rows, shuffled } = shape;
   const { depthLanes, blockColumns } = lanesOf(shape);
   const sums = rows * THREAD_COLUMNS;
+  const run = decodedRunOf(shape) ?? 4;
   const reduction = shuffled > 1 ? 2 * sums * Math.log2(shuffled) : 100 + 8 * sums + 4 * depthLanes;
   return {
     name: `rows${rows}${shuffled > 1 ? `_subgroup${shuffled}` : ''}`,
@@ -51,7 +62,7 @@ export function fewRowsKernel(shape: FewRowsShape): ProductKernel {
     usesVectors: true,
     blocks: ({ m, n }) => Math.ceil(m / rows) * Math.ceil(n / blockColumns),
     instructions: (_, depth) =>
-      150 + reduction + Math.ceil(depth / depthLanes / 4) * 4 * (sums + 2 * (rows + THREAD_COLUMNS)),
+      150 + reduction + Math.ceil(depth / depthLanes / run) * run * (sums + 2 * (rows + THREAD_COLUMNS)),
     emit: (k, spec) => emitFewRows(k, spec, shape),
   };
 }
@@ -92,11 +103,11 @@ function sumOwnDepths(
   work: BlockWork,
   share: ThreadShare,
 ): Variable[][] {
-  const depthRun = shape.along === DEPTH && spec.rhs.vector > 4 && shape.rows <= 2 ? 8 : 4;
+  const depthRun = decodedRunOf(shape) ?? (shape.along === DEPTH && spec.rhs.vector > 4 && shape.rows <= 2 ? 8 : 4);
   const readerOf = (side: 'lhs' | 'rhs', first: Value, count: number, lineCount: Value): Reader => {
     const lines = range(count).map((line) => ({ index: first.add(line) }));
     const run = spec[side].along === DEPTH ? depthRun : Math.min(count, 4);
-    return new Reader(k, new Accessor(k, spec[side]), { batch: work.batch, lines, lineCount, run });
+    return new Reader(k, new Accessor(k, spec[side]), { batch: work.batch, lines, lineCount, run, decodedDepths: depthRun });
   };
   const readers = [
     readerOf('lhs', share.firstRow, shape.rows, spec.m),
@@ -111,7 +122,7 @@ function sumOwnDepths(
   k.loop('depth', { start, end, step: lanesOf(shape).depthLanes * depthRun }, (first) => {
     const depths = range(depthRun).map((depth) => ({
       index: first.add(depth),
-      guard: depth > 0 ? first.add(depth).lt(end) : undefined,
+      guard: depth > 0 && !shape.isQuantized ? first.add(depth).lt(end) : undefined,
     }));
     const [lhs, rhs] = readers.map((reader) =>
       reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, reader.dtype).to(spec.sumType))),

@@ -5,7 +5,10 @@ import type { DType } from '@warpweft/dtype';
 import { all, Value, type Address, type KernelBuilder } from '@warpweft/kernel-ir';
 
 import { joinCursors, type Cursor, type Accessor } from '../addressing/accessor.js';
+import { range } from '../addressing/ranges.js';
+import { decodeRun } from '../quantized/decoder.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
+import { partsIn } from './kernel.js';
 
 /** A line or a depth, and whether this thread is to read there. */
 export interface Position {
@@ -31,6 +34,8 @@ export interface LinesToRead {
   readonly run: number;
   /** Depths come in runs of this many neighbours, which do not pass through 0 and so can be counted; 1 by default. */
   readonly countedDepths?: number;
+  /** Of a quantised operand: depths come in aligned runs of this many, each of them all read or not at all. */
+  readonly decodedDepths: number;
 }
 
 export class Reader {
@@ -40,19 +45,23 @@ export class Reader {
   readonly #k: KernelBuilder;
   readonly #operand: Accessor;
   readonly #counted: number;
+  readonly #decoded: number;
   readonly #lines: readonly { line: number; cursor: Cursor; guard?: Value }[];
 
-  constructor(k: KernelBuilder, operand: Accessor, { batch, lines, lineCount, run, countedDepths = 1 }: LinesToRead) {
+  constructor(k: KernelBuilder, operand: Accessor, toRead: LinesToRead) {
+    const { batch, lines, lineCount, run, countedDepths = 1 } = toRead;
     this.dtype = operand.dtype;
     this.vector = Math.min(operand.vector, run);
     this.#k = k;
     this.#operand = operand;
     this.#counted = operand.rankOf(DEPTH) > 1 && operand.vectorAlong(DEPTH, run) === 1 ? countedDepths : 1;
+    this.#decoded = toRead.decodedDepths;
     const start = operand.at(BATCH, batch, operand.origin);
     const step = operand.vectorAlong(LINE, run);
+    const end = operand.quantized ? partsIn(lineCount, step).mul(step) : lineCount; // a panel is padded
     // A line past the edge feeds only sums that are never stored, so it can repeat the last one and needs no guard.
     this.#lines = lines.flatMap(({ index, guard }, line) =>
-      line % step === 0 ? { line, cursor: operand.at(LINE, index.min(lineCount.sub(step)), start), guard } : [],
+      line % step === 0 ? { line, cursor: operand.at(LINE, index.min(end.sub(step)), start), guard } : [],
     );
   }
 
@@ -71,8 +80,9 @@ export class Reader {
     });
   }
 
-  /** The stored elements, by line and then depth. */
+  /** The stored elements, or the decoded weights, by line and then depth. */
   read(depths: readonly Position[]): Value[][] {
+    if (this.#operand.quantized) return this.#decode(depths);
     const isAlongLine = this.#operand.along === LINE;
     const raw: Value[][] = [];
     for (const { line, depth, address, guard } of this.pieces(depths)) {
@@ -81,5 +91,16 @@ export class Reader {
       });
     }
     return raw;
+  }
+
+  #decode(depths: readonly Position[]): Value[][] {
+    const [lines, length] = [this.vector, this.#decoded];
+    const starts = depths.filter((_, depth) => depth % length === 0);
+    return this.#lines.flatMap(({ cursor: line, guard }) => {
+      const runs = starts.map(({ index, guard: isDue }) =>
+        decodeRun(this.#k, this.#operand, { line, lines, first: index, length, guard: all(guard, isDue) }),
+      );
+      return range(lines).map((next) => runs.flatMap((run) => run[next]));
+    });
   }
 }

@@ -38,6 +38,7 @@ export function launchSplit(prefix: string, plan: ProductPlan, split: Split, isA
     out,
     addend: undefined,
     bias: undefined,
+    scale: undefined,
     epilogue: NO_EPILOGUE,
     ignoresScalars: true,
   };

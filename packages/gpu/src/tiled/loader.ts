@@ -7,6 +7,7 @@ import { range, runDividing } from '../addressing/ranges.js';
 import { DEPTH, LINE } from '../product/contraction.js';
 import type { DepthRange } from '../product/kernel.js';
 import { Reader, type Piece, type Position } from '../product/reader.js';
+import { MAX_DECODED_RUN } from '../quantized/decoder.js';
 import type { LoaderLayout, SharedTile, TiledParts } from './parts.js';
 
 export interface LoaderOptions {
@@ -46,11 +47,12 @@ export class Loader {
   constructor(k: KernelBuilder, options: LoaderOptions) {
     const { operand, tile, batch, firstLine, lineCount } = options;
     const wanted = typeof options.layout === 'function' ? options.layout(operand) : options.layout;
-    const layout = wanted ?? naturalLayout(k.threads, options);
+    const layout = operand.quantized ? decodingLayout(k.threads, options) : (wanted ?? naturalLayout(k.threads, options));
     [this.#lines, this.#depths] = shareOut(k, options, layout);
     const lines = this.#lines.map(({ index, guard }) => ({ index: firstLine.add(index), guard }));
-    const [run, countedDepths] = [runAlong(layout, operand.along), layout.countsTaps ? runAlong(layout, DEPTH) : 1];
-    this.#reader = new Reader(k, operand, { batch, lines, lineCount, run, countedDepths });
+    const [run, decodedDepths] = [runAlong(layout, operand.along), runAlong(layout, DEPTH)];
+    const countedDepths = layout.countsTaps ? decodedDepths : 1;
+    this.#reader = new Reader(k, operand, { batch, lines, lineCount, run, countedDepths, decodedDepths });
     this.#k = k;
     this.#layout = layout;
     this.operand = operand;
@@ -108,9 +110,23 @@ function runAlong({ along, run, crossRun = 1 }: LoaderLayout, direction: number)
   return direction === along ? run : crossRun;
 }
 
+/** About how many elements of a tile fall to each thread: a power of two, and at least 4. */
+function fairShareOf(threads: number, { blockLines, blockK }: LoaderOptions): number {
+  return 2 ** Math.floor(Math.log2(Math.max((blockLines * blockK) / threads, 4)));
+}
+
+/** Neighbouring threads take neighbouring rows of a panel, each with as long a run of depth as it can. */
+function decodingLayout(threads: number, options: LoaderOptions): LoaderLayout {
+  const { tile, blockK } = options;
+  const run = tile.needsWholeVectors ? tile.vector : 1;
+  const depths = Math.min(Math.max(fairShareOf(threads, options) / run, 4), MAX_DECODED_RUN);
+  return { along: LINE, run, crossRun: runDividing(blockK, depths) };
+}
+
 /** Along the operand's direction, by its vectors, unless they are so long that many threads would have none. */
-function naturalLayout(threads: number, { operand, tile, blockLines, blockK }: LoaderOptions): LoaderLayout {
-  const fairShare = 2 ** Math.floor(Math.log2(Math.max((blockLines * blockK) / threads, 4)));
+function naturalLayout(threads: number, options: LoaderOptions): LoaderLayout {
+  const { operand, tile, blockLines, blockK } = options;
+  const fairShare = fairShareOf(threads, options);
   const { along } = operand;
   const least = tile.needsWholeVectors ? tile.vector : 1;
   const [leastRun, crossRun] = tile.along === along ? [least, 1] : [1, least];
