@@ -3,6 +3,7 @@ import { planAttention } from '@warpweft/attention';
 import { avgPool2d, col2im, conv2d, im2col, planConv, planConvTranspose, planConvWeightGrad } from '@warpweft/conv';
 import { matmul, planMatmul, tileConfigs } from '@warpweft/gemm';
 import { argmax, gather, layerNorm, log, maximum, softmax, sqrt, topK } from '@warpweft/ops';
+import { dequantize, planLinear, quantize } from '@warpweft/quant';
 import { add } from '@warpweft/tensor';
 
 import { recording } from './drivers.js';
@@ -36,6 +37,9 @@ export async function kernelsOfEveryFamily() {
   runCandidates(planAttention, { q: tensor([2, 9, 8]), k: cache, v: cache, mask: tensor([9], 'bool') });
   avgPool2d(input, { kernel: 8 });
   topK(gather(tensor([2, 3000], 'bfloat16'), [1]), 200);
+  const matrix = quantize(tensor([20, 64]), 'q4_0');
+  runCandidates(planLinear, { x: tensor([2, 64]), weight: matrix, scale: bias });
+  dequantize(matrix, { dtype: 'float16' });
   await device.close();
   return kernels;
 }

@@ -32,6 +32,17 @@ test('sums from the tensor cores round to the nearest bfloat16, ties to even', a
   expect(await sums.readBytes()).toEqual(new Uint8Array(Uint16Array.of(0x3f81, 0x3f80, 0x3f82, 0xbf82).buffer));
 });
 
+test.each([
+  ['int8', 'mma_64x64x64'],
+  ['float16', 'wgmma_128x128x64'],
+] as const)('sums of %s from %s take a scale for each column', async (dtype, kernel) => {
+  const device = await simulated('sm_90a');
+  const [a, b] = [upload(device, dtype, [2, 2], [1, 2, -3, 4]), upload(device, dtype, [2, 3], [1, 0, 5, 1, -2, 0])];
+  const scale = device.tensor([0.5, 0.25, -2]);
+  const product = matmul(a, b, { scale, outDType: 'float32', sku: `matmul_${dtype}_${kernel}` });
+  expect([...(await product.read())]).toEqual([1.5, -1, -10, 0.5, -2, 30]);
+});
+
 test('a convolution on wgmma finds its windows past 2³² cells of padding', async () => {
   const device = await simulated('sm_90a');
   const [input, weight] = [upload(device, 'float16', [1, 1, 2], [1, 2]), upload(device, 'float16', [1, 1, 2], [3, 4])];

@@ -38,8 +38,9 @@ describe.runIf(hasSimulator).each(['simdgroup_32x32x32', 'simdgroup_64x64x16'])(
       const [input, weight, bias] = [inputShape, weightShape, [weightShape[0]]].map((shape) =>
         wholeNumbers(device, shape),
       );
+      const scale = options.stride === 14 ? bias : undefined;
       const conv = [conv1d, conv2d, conv3d][inputShape.length - 3];
-      return conv(input, weight, { ...options, bias, activation: 'relu', sku }).read();
+      return conv(input, weight, { ...options, bias, scale, activation: 'relu', sku }).read();
     };
     expect(await convolve(await simulated(), `conv_float32_${kernel}`)).toEqual(await convolve(referenceDevice()));
   });

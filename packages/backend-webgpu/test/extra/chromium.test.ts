@@ -11,7 +11,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
 import { cheap, profile } from '../profile.js';
 
-const PACKAGES = ['dtype', 'tensor', 'gemm', 'conv', 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
+const CONTRACTS = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant'];
+const PACKAGES = [...CONTRACTS, 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
 const executablePath = findProgram('chromium');
 // lavapipe runs every case. A browser adds its own API and compiler, which these reach.
 const cases = [cheap, ['convTranspose/sequential']].flatMap((patterns) => only(conformanceCases(profile), patterns));
