@@ -543,6 +543,9 @@ importers:
       '@warpweft/ops':
         specifier: workspace:*
         version: link:../ops
+      '@warpweft/quant':
+        specifier: workspace:*
+        version: link:../quant
       '@warpweft/tensor':
         specifier: workspace:*
         version: link:../tensor

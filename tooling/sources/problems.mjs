@@ -98,7 +98,11 @@ function* quantized() {
     const bytes = new Uint8Array(64 * (longBlockBytes[format] ?? 8 * blockBytes[format]));
     const weight = (device, api) => api.quantizedFromBytes(device, bytes, { shape: [64, 256], format });
     for (const rows of [1, 64])
-      yield { name: `linear/${format}/${rows}`, plan: 'planLinear', operands: { x: zeros('float32', rows, 256), weight } };
+      yield {
+        name: `linear/${format}/${rows}`,
+        plan: 'planLinear',
+        operands: { x: zeros('float32', rows, 256), weight },
+      };
     yield { name: `dequantize/${format}`, call: (api, device) => api.dequantize(weight(device, api)) };
   }
   const operands = { x: zeros('float32', 3, 256), weight: zeros('bfloat16', 64, 256), scale: zeros('float32', 64) };

@@ -18,7 +18,17 @@ describe.runIf(hasSimulator)('every family of kernel', () => {
   test('is here', () => {
     const names = kernels.map(({ functionName }) => functionName).join();
     const products = ['simdgroup_32x32x32', 'simdgroup_64x64x16', 'tiled', 'direct', 'subgroup32', 'add_slices'];
-    for (const family of [...products, 'linear', 'repack', 'depthwise', 'im2col', 'col2im', 'copy', 'cast', 'warpweft_add']) {
+    for (const family of [
+      ...products,
+      'linear',
+      'repack',
+      'depthwise',
+      'im2col',
+      'col2im',
+      'copy',
+      'cast',
+      'warpweft_add',
+    ]) {
       expect(names).toContain(family);
     }
     expect(kernels.some(({ source }) => source.includes('ulong blockCount'))).toBe(true);

@@ -15,7 +15,10 @@ const CONTRACTS = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant
 const PACKAGES = [...CONTRACTS, 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
 const executablePath = findProgram('chromium');
 // lavapipe runs every case. A browser adds its own API and compiler, which these reach.
-const cases = [cheap, ['convTranspose/sequential']].flatMap((patterns) => only(conformanceCases(profile), patterns));
+const cases = [
+  [...cheap, '!linear/{weights,ggml}'],
+  ['convTranspose/sequential', 'linear/ggml/q4_K'],
+].flatMap((patterns) => only(conformanceCases(profile), patterns));
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
 

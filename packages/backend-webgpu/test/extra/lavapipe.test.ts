@@ -1,18 +1,17 @@
 // The conformance suite as WGSL, in Node, through Dawn, on lavapipe.
 import { conformanceCases, type Effort } from '@warpweft/conformance';
 import { planMatmul } from '@warpweft/gemm';
-import { gpuCases, only } from '@warpweft/tooling/conformance';
+import { gpuCases, only, unlessFull } from '@warpweft/tooling/conformance';
 import { lacksLavapipe } from '@warpweft/tooling/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { create } from 'webgpu';
 
 import { WebGpuBackend } from '../../src/backend.js';
 import { webgpu, type WebGpuDevice } from '../../src/index.js';
-import { profile } from '../profile.js';
+import { likeOtherFormats, profile } from '../profile.js';
 
-const cases = gpuCases(WebGpuBackend, (effort: Effort) => conformanceCases({ ...profile, effort }), {
-  compilesSlowly: true,
-});
+const casesAt = (effort: Effort) => only(conformanceCases({ ...profile, effort }), unlessFull([likeOtherFormats]));
+const cases = gpuCases(WebGpuBackend, casesAt, { compilesSlowly: true });
 
 describe.skipIf(lacksLavapipe())('on lavapipe', () => {
   let unsafe: GPU; // Dawn crashes if it is collected before its devices.

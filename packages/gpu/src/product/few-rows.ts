@@ -107,7 +107,13 @@ function sumOwnDepths(
   const readerOf = (side: 'lhs' | 'rhs', first: Value, count: number, lineCount: Value): Reader => {
     const lines = range(count).map((line) => ({ index: first.add(line) }));
     const run = spec[side].along === DEPTH ? depthRun : Math.min(count, 4);
-    return new Reader(k, new Accessor(k, spec[side]), { batch: work.batch, lines, lineCount, run, decodedDepths: depthRun });
+    return new Reader(k, new Accessor(k, spec[side]), {
+      batch: work.batch,
+      lines,
+      lineCount,
+      run,
+      decodedDepths: depthRun,
+    });
   };
   const readers = [
     readerOf('lhs', share.firstRow, shape.rows, spec.m),

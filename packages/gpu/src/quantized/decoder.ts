@@ -41,7 +41,8 @@ export function decodeRun(k: KernelBuilder, operand: Accessor, run: Run): Value[
   const codesAt = (line: number, depth: number): Value => {
     if (codePlanes.length === 1) return codePlanes[0](line, depth);
     return code.planes.reduceRight(
-      (higher, { bits }, plane) => higher.shl(bits).or(codePlanes[plane](line, depth).and((2 ** bits - 1) * 0x01010101)),
+      (higher, { bits }, plane) =>
+        higher.shl(bits).or(codePlanes[plane](line, depth).and((2 ** bits - 1) * 0x01010101)),
       constant('u32', 0),
     );
   };
@@ -53,7 +54,10 @@ export function decodeRun(k: KernelBuilder, operand: Accessor, run: Run): Value[
       const halves = run.length > 2 ? [low, k.let('codes', low.shr(16))] : [low];
       return range(Math.min(run.length, 4)).map((byte) => {
         const integer = toFloat(halves[byte >> 1], code, 8 * (byte % 2));
-        return k.let('weight', term ? integer.fma(factor, offset?.sign === -1 ? term.neg() : term) : integer.mul(factor));
+        return k.let(
+          'weight',
+          term ? integer.fma(factor, offset?.sign === -1 ? term.neg() : term) : integer.mul(factor),
+        );
       });
     }),
   );

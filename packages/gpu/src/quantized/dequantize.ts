@@ -44,7 +44,11 @@ export function dequantizeCandidates(descriptor: DequantizeDescriptor, target: G
 function launchDequantize(descriptor: DequantizeDescriptor, isAligned: Alignment): Launch {
   const { rows, columns, indexShape, indices, out } = descriptor;
   const [picks, column] = [indexShape.map((size) => new Counter(size)), new Counter(columns)];
-  const result = accessOf({ ...out, slot: OUT, shape: [...indexShape, columns] }, [...picks, column], [picks, [column]]);
+  const result = accessOf(
+    { ...out, slot: OUT, shape: [...indexShape, columns] },
+    [...picks, column],
+    [picks, [column]],
+  );
   const outputs = countOf(picks) * columns;
   const spec: DequantizeSpec = {
     panels: specOf(panelAccess(PANELS, descriptor)),
@@ -73,7 +77,9 @@ function emitDequantize(k: KernelBuilder, spec: Bound<DequantizeSpec>): void {
   // Some targets load first and apply the guard afterwards, so the address has to be harmless too.
   const line = panels.at(LINE, guard?.select(row, 0) ?? row, panels.origin);
   const [weights] = decodeRun(k, panels, { line, lines: 1, first, length: RUN, guard });
-  const raw = weights.map((weight) => encodeElement(k, guard?.select(weight, k.number('f32', NaN)) ?? weight, out.dtype));
+  const raw = weights.map((weight) =>
+    encodeElement(k, guard?.select(weight, k.number('f32', NaN)) ?? weight, out.dtype),
+  );
 
   const start = out.at(PICK, pick, out.origin);
   for (const next of range(RUN, out.vector))

@@ -79,5 +79,8 @@ export function panelAccess(slot: number, matrix: MatrixFormat): Access {
   const shape = [Math.ceil(matrix.rows / PANEL_ROWS), words, PANEL_ROWS];
   const [panel, word, row] = shape.map((size) => new Counter(size));
   const tensor = { slot, dtype: 'float32' as const, shape, strides: [words * PANEL_ROWS, PANEL_ROWS, 1] };
-  return { ...accessOf(tensor, [panel, word, row], [[], [panel, row], [word]]), quantized: { format: matrix.format, starts } };
+  return {
+    ...accessOf(tensor, [panel, word, row], [[], [panel, row], [word]]),
+    quantized: { format: matrix.format, starts },
+  };
 }

@@ -71,10 +71,16 @@ function emitRepack(k: KernelBuilder, spec: Bound<RepackSpec>): void {
 
 /** The bits of a block's `item`-th field. */
 function readField(k: KernelBuilder, byteAt: (byte: ValueLike) => Value, source: Plane['source'], item: Value): Value {
-  const bitsAt = (byte: ValueLike, shift: ValueLike, bits: number): Value => byteAt(byte).shr(shift).and(2 ** bits - 1);
+  const bitsAt = (byte: ValueLike, shift: ValueLike, bits: number): Value =>
+    byteAt(byte)
+      .shr(shift)
+      .and(2 ** bits - 1);
   if ('runs' in source) {
     const joined = (runs: readonly BitRun[]): Value =>
-      runs.reduceRight((higher, { byte, shift, bits }) => higher.shl(bits).or(bitsAt(byte, shift, bits)), constant('u32', 0));
+      runs.reduceRight(
+        (higher, { byte, shift, bits }) => higher.shl(bits).or(bitsAt(byte, shift, bits)),
+        constant('u32', 0),
+      );
     return source.runs.map(joined).reduce((others, bits, each) => k.let('bits', item.eq(each).select(bits, others)));
   }
   const { at, bits, lanes } = source; // as `runOf` does on the host

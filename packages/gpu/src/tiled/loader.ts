@@ -47,7 +47,9 @@ export class Loader {
   constructor(k: KernelBuilder, options: LoaderOptions) {
     const { operand, tile, batch, firstLine, lineCount } = options;
     const wanted = typeof options.layout === 'function' ? options.layout(operand) : options.layout;
-    const layout = operand.quantized ? decodingLayout(k.threads, options) : (wanted ?? naturalLayout(k.threads, options));
+    const layout = operand.quantized
+      ? decodingLayout(k.threads, options)
+      : (wanted ?? naturalLayout(k.threads, options));
     [this.#lines, this.#depths] = shareOut(k, options, layout);
     const lines = this.#lines.map(({ index, guard }) => ({ index: firstLine.add(index), guard }));
     const [run, decodedDepths] = [runAlong(layout, operand.along), runAlong(layout, DEPTH)];
