@@ -31,6 +31,9 @@ importers:
 
   .:
     dependencies:
+      '@webgpu/types':
+        specifier: '>=0.1.60'
+        version: 0.1.74
       webgpu:
         specifier: '>=0.6.2'
         version: 0.6.2
@@ -390,6 +393,25 @@ importers:
         specifier: 'catalog:'
         version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
 
+  packages/addons:
+    dependencies:
+      '@warpweft/dtype':
+        specifier: workspace:^
+        version: link:../dtype
+    devDependencies:
+      '@types/node':
+        specifier: 'catalog:'
+        version: 20.19.43
+      '@warpweft/tooling':
+        specifier: workspace:*
+        version: link:../../tooling
+      typescript:
+        specifier: 'catalog:'
+        version: 6.0.3
+      vitest:
+        specifier: 'catalog:'
+        version: 4.1.12(@types/node@20.19.43)(@vitest/coverage-v8@4.1.12)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2))
+
   packages/attention:
     dependencies:
       '@warpweft/dtype':
@@ -414,6 +436,9 @@ importers:
 
   packages/backend-cpu:
     dependencies:
+      '@warpweft/addons':
+        specifier: workspace:^
+        version: link:../addons
       '@warpweft/attention':
         specifier: workspace:^
         version: link:../attention
@@ -460,6 +485,9 @@ importers:
 
   packages/backend-cuda:
     dependencies:
+      '@warpweft/addons':
+        specifier: workspace:^
+        version: link:../addons
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
@@ -512,6 +540,9 @@ importers:
 
   packages/backend-metal:
     dependencies:
+      '@warpweft/addons':
+        specifier: workspace:^
+        version: link:../addons
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype
@@ -589,6 +620,9 @@ importers:
       '@warpweft/tooling':
         specifier: workspace:*
         version: link:../../tooling
+      '@webgpu/types':
+        specifier: ^0.1.69
+        version: 0.1.74
       playwright-core:
         specifier: ^1.60.0
         version: 1.66.1
@@ -802,6 +836,9 @@ importers:
 
   packages/metal-sim:
     dependencies:
+      '@warpweft/addons':
+        specifier: workspace:^
+        version: link:../addons
       '@warpweft/dtype':
         specifier: workspace:^
         version: link:../dtype

@@ -41,6 +41,7 @@ function layer(name, allowed, { portable = false } = {}) {
 
 export const layerRules = [
   ...contracts.map((name, index) => layer(name, contracts.slice(0, index), { portable: true })),
-  ...backends.map((name) => layer(name, name === 'backend-cpu' ? beforeGpu : contracts)),
-  ...checkers.map((name) => layer(name, contracts, { portable: name === 'conformance' })),
+  layer('addons', ['dtype']),
+  ...backends.map((name) => layer(name, [...(name === 'backend-cpu' ? beforeGpu : contracts), 'addons'])),
+  ...checkers.map((name) => layer(name, [...contracts, 'addons'], { portable: name === 'conformance' })),
 ];

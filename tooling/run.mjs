@@ -1,14 +1,12 @@
 // What stands behind `npm start`, `npm test` and the root's other scripts. Each task sets up what it needs.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, realpathSync, unlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 
 import { isFull } from './conformance.mjs';
+import { pack, release } from './release.mjs';
 import { findInstalledTool, findProgram, lacks } from './testing.mjs';
-import { build, install, installPnpm, readManifest, root, run } from './workspace.mjs';
-
-/** Where the user typed the command. npm runs its scripts in the root. */
-const startDirectory = process.env.INIT_CWD ?? process.cwd();
+import { build, install, installPnpm, readManifest, root, run, runTask, startDirectory } from './workspace.mjs';
 
 function installAndBuild(filters) {
   install();
@@ -20,12 +18,11 @@ function test(task, args) {
   // Two packages at a time, since vitest leaves a core free. The full tier has long suites that use one core each, and
   // none of them should start last and run alone.
   const concurrency = `--concurrency=${isFull ? 3 : 2}`;
-  // Tests find their tools through the environment.
-  run('turbo', ['run', task, '--only', concurrency, '--continue', '--env-mode=loose', ...args]);
+  runTask(task, ['--only', concurrency, '--continue'], args);
 }
 
 function runApp(app, script, args) {
-  installAndBuild([`--filter=./apps/${app}`]);
+  installAndBuild([`--filter=@warpweft/${app}`]);
   run(process.execPath, [join(root, 'apps', app, 'dist', script), ...args], { cwd: startDirectory });
 }
 
@@ -61,21 +58,6 @@ function format() {
   install();
   run('prettier', ['--write', '--log-level=warn', '.']);
   formatCpp(['-i']);
-}
-
-/** Packs every published package, with the addons that its prebuilds/ holds, into a folder: build/tarballs by default. */
-function pack(args) {
-  if (args.length > 1 || args[0]?.startsWith('-')) {
-    console.error('Usage: npm run pack [-- FOLDER]');
-    process.exit(2);
-  }
-  installAndBuild(['--filter=./apps/root']);
-  const folder = args[0] ? resolve(startDirectory, args[0]) : join(root, 'build', 'tarballs');
-  if (!args[0]) rmSync(folder, { recursive: true, force: true }); // A glob over it must not find an older version too.
-  mkdirSync(folder, { recursive: true });
-  const selection = ['--filter=./packages/*', '--filter=warpweft'];
-  run('pnpm', [...selection, 'pack', '--pack-destination', folder], { stdout: 'ignore' });
-  for (const name of readdirSync(folder)) if (/^warpweft-.*\.tgz$/.test(name)) console.log(join(folder, name));
 }
 
 /**
@@ -126,6 +108,7 @@ const tasks = {
   lint,
   format,
   pack,
+  release,
   prepare,
   changeset,
   pnpm,

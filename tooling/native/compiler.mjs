@@ -1,21 +1,27 @@
 // Builds C++ with the compiler alone, so that a checkout needs no CMake, Python or downloaded headers.
-// CXX names the compiler, and CXXFLAGS adds to its flags. With WARPWEFT_NO_ADDONS set, no addon is built.
-import { spawn, spawnSync } from 'node:child_process';
+// CXXFLAGS adds to the compiler's flags. With WARPWEFT_NO_ADDONS set, no addon is built.
+import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { commandOf, commandWith, dialect, isCross, target, words } from './toolchain.mjs';
+
+export { compilerTakes, isMsvc, target } from './toolchain.mjs';
 
 const require = createRequire(import.meta.url);
-const words = (text = '') => text.split(' ').filter(Boolean);
-
-/** Whether the compiler takes Microsoft's flags. Elsewhere it takes those of GCC and clang. */
-export const isMsvc = process.platform === 'win32';
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 const ADDON_FLAGS = ['-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS', '-DNODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS'];
-/** The oldest macOS that Node 20 runs on with Apple silicon. The default is the one that builds. */
-const SYSTEM_FLAGS = process.platform === 'darwin' ? ['-mmacosx-version-min=11.0'] : [];
+const WINDOWS_ADDON_FLAGS = ['-DBUILDING_NODE_EXTENSION'];
+
+/** The checkout loads what this machine's compiler builds. What zig builds is only packed. */
+export function addonFolder(platform = target.name, byZig = isCross) {
+  return path(byZig ? `../../build/addons/${platform}` : `../../packages/addons/prebuilds/${platform}`);
+}
 
 function run([command, ...args]) {
   return new Promise((resolve, reject) => {
@@ -29,48 +35,15 @@ function run([command, ...args]) {
   });
 }
 
-const gnu = {
-  compiler: 'c++',
-  // Results must not depend on whether the compiler chooses to fuse a multiply and an add.
-  flags: words(
-    '-std=c++17 -O3 -Wall -Wextra -fPIC -pthread -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing',
-  ),
-  strict: '-Werror',
-  include: (directory) => ['-isystem', directory],
-  compile: (file, object) => ['-MMD', '-c', file, '-o', object],
-  async link(objects, output, kind) {
-    const shared = process.platform === 'darwin' ? ['-shared', '-undefined', 'dynamic_lookup'] : ['-shared'];
-    return [...(kind === 'executable' ? [] : shared), '-pthread', ...objects, '-o', output];
-  },
-};
-
-const msvc = {
-  compiler: 'cl',
-  flags: words('/nologo /std:c++17 /O2 /W3 /EHsc /MT /utf-8 /fp:precise /permissive- /Zc:lambda /bigobj /DNOMINMAX'),
-  strict: '/WX',
-  include: (directory) => [`/I${directory}`],
-  compile: (file, object) => ['/c', file, `/Fo${object}`],
-  async link(objects, output, kind) {
-    if (kind !== 'addon') return ['/nologo', ...(kind === 'library' ? ['/LD'] : []), ...objects, `/Fe${output}`];
-    const imports = join(dirname(objects[0]), 'node_api.lib');
-    const definitions = require('node-api-headers').def_paths.node_api_def;
-    await run(['lib', '/nologo', `/def:${definitions}`, `/machine:${process.arch}`, `/out:${imports}`]);
-    return ['/nologo', '/LD', ...objects, imports, `/Fe${output}`];
-  },
-};
-
-const toolchain = isMsvc ? msvc : gnu;
-const defaultCompiler = () => process.env.CXX || toolchain.compiler;
-
-/** Whether the compiler runs. Merely finding it is not enough: a Mac has a `c++` that only offers to install one. */
-export function hasCompiler() {
-  const [command, ...args] = words(defaultCompiler());
-  return spawnSync(command, isMsvc ? args : [...args, '--version'], { stdio: 'ignore' }).status === 0;
-}
-
 function addonFlags() {
   const headers = [require('node-api-headers').include_dir, dirname(require.resolve('node-addon-api'))];
-  return [...ADDON_FLAGS, ...headers.flatMap(toolchain.include)];
+  return [...ADDON_FLAGS, ...(target.os === 'win32' ? WINDOWS_ADDON_FLAGS : []), ...headers.flatMap(dialect.include)];
+}
+
+function windowsImports(buildDirectory) {
+  const functions = Object.values(require('node-api-headers').symbols.v8).flat();
+  writeFileSync(join(buildDirectory, 'node_api_functions.inc'), functions.map((f) => `WW_IMPORT(${f})\n`).join(''));
+  return { file: path('windows_imports.cpp'), flags: [`-I${buildDirectory}`] };
 }
 
 /** Whether an object is newer than every file that the compiler said it read. */
@@ -91,23 +64,24 @@ function isFresh(object) {
  */
 export async function buildNative({ sources, output, kind, buildDirectory, flags = [], linkFlags = [], compiler }) {
   if (kind === 'addon' && process.env.WARPWEFT_NO_ADDONS) return;
-  const driver = words(compiler ?? defaultCompiler());
-  const base = [...toolchain.flags, ...(kind === 'addon' ? addonFlags() : [])];
+  const commandFor = compiler ? (args) => [...commandOf(compiler), ...args] : commandWith;
+  const base = [...dialect.flags, ...(kind === 'addon' ? addonFlags() : [])];
   const common = [
-    ...SYSTEM_FLAGS,
-    ...(process.env.CI ? [toolchain.strict] : []),
+    ...dialect.system,
+    ...(process.env.CI ? [dialect.strict] : []),
     ...flags,
     ...words(process.env.CXXFLAGS),
   ];
   for (const directory of [buildDirectory, dirname(output)]) mkdirSync(directory, { recursive: true });
 
-  const units = sources.map(({ file, flags: own = [] }) => {
-    const command = [...driver, ...base, ...common, ...own];
+  const imports = kind === 'addon' && target.os === 'win32' ? [windowsImports(buildDirectory)] : [];
+  const units = [...sources, ...imports].map(({ file, flags: own = [] }) => {
+    const command = commandFor([...base, ...common, ...own]);
     const digest = createHash('sha256')
       .update([file, ...command].join(' '))
       .digest('hex');
     const object = join(buildDirectory, `${basename(file, '.cpp')}-${digest.slice(0, 8)}.o`);
-    return { object, command: [...command, ...toolchain.compile(file, object)] };
+    return { object, command: [...command, ...dialect.compile(file, object)] };
   });
   const pending = units.filter(({ object }) => !isFresh(object));
   const compileRest = async () => {
@@ -118,6 +92,6 @@ export async function buildNative({ sources, output, kind, buildDirectory, flags
   // A process that has the old file loaded keeps it, and none ever sees half of the new one.
   const linked = join(dirname(output), `linking-${basename(output)}`);
   const objects = units.map(({ object }) => object);
-  await run([...driver, ...common, ...(await toolchain.link(objects, linked, kind)), ...linkFlags]);
+  await run(commandFor([...common, ...dialect.link(objects, linked, kind), ...linkFlags]));
   renameSync(linked, output);
 }

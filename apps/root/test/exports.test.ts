@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 
 const ROOT = new URL('../../../', import.meta.url);
 const manifestOf = (folder: string) => JSON.parse(readFileSync(new URL(`${folder}package.json`, ROOT), 'utf8'));
-const load = (subpath: string) => import(new URL(manifestOf('').exports[subpath].default, ROOT).href);
+const load = (subpath: string) => import(new URL(manifestOf('').exports[subpath].node, ROOT).href);
 
 async function namesOf(...packages: string[]) {
   const modules = await Promise.all(packages.map((name) => import(`@warpweft/${name}`)));

@@ -1,7 +1,7 @@
-// Builds the addon for this platform into prebuilds/. It needs nothing of CUDA.
+// Builds the addon for the target platform. It needs nothing of CUDA.
 import { fileURLToPath } from 'node:url';
 
-import { buildNative, isMsvc } from '@warpweft/tooling/native';
+import { addonFolder, buildNative, isMsvc, target } from '@warpweft/tooling/native';
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -9,7 +9,7 @@ await buildNative({
   kind: 'addon',
   sources: ['api', 'context', 'gpu', 'staging', 'binding'].map((name) => ({ file: path(`${name}.cpp`) })),
   flags: isMsvc ? [] : ['-O1'], // The time goes in the driver.
-  linkFlags: process.platform === 'linux' ? ['-ldl'] : [],
-  output: path(`../prebuilds/${process.platform}-${process.arch}/warpweft_cuda.node`),
+  linkFlags: target.os === 'linux' ? ['-ldl'] : [],
+  output: `${addonFolder()}/warpweft_cuda.node`,
   buildDirectory: path('../build/addon'),
 });

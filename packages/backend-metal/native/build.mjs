@@ -1,13 +1,6 @@
-// On a Mac, builds the addon into prebuilds/.
-import { mkdirSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+// Builds the addon, if the target platform is a Mac.
+import { addonFolder, target } from '@warpweft/tooling/native';
 
 import { buildAddon } from './addon.mjs';
 
-// Elsewhere it stays empty, and is there because turbo warns of a task that leaves no output.
-mkdirSync(new URL('../prebuilds', import.meta.url), { recursive: true });
-
-if (process.platform === 'darwin') {
-  const output = new URL(`../prebuilds/darwin-${process.arch}/warpweft_metal.node`, import.meta.url);
-  await buildAddon(fileURLToPath(output));
-}
+if (target.os === 'darwin') await buildAddon(`${addonFolder()}/warpweft_metal.node`);

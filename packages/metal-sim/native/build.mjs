@@ -1,11 +1,11 @@
-// Builds the simulator for this platform into prebuilds/. It rests on POSIX, so Windows goes without.
+// Builds the simulator for the target platform. Its fibers need makecontext, which Windows and musl lack.
 import { fileURLToPath } from 'node:url';
 
-import { buildNative } from '@warpweft/tooling/native';
+import { addonFolder, buildNative, target } from '@warpweft/tooling/native';
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
-if (process.platform !== 'win32') {
+if (target.os !== 'win32' && target.libc !== 'musl') {
   await buildNative({
     kind: 'addon',
     sources: [
@@ -15,7 +15,7 @@ if (process.platform !== 'win32') {
       })),
     ],
     linkFlags: ['-ldl'],
-    output: path(`../prebuilds/${process.platform}-${process.arch}/metal_sim.node`),
+    output: `${addonFolder()}/metal_sim.node`,
     buildDirectory: path('../build'),
   });
 }

@@ -1,7 +1,5 @@
 // Loading the native half of the simulator, and its interface. native/binding.cpp is the other side.
-import { constants } from 'node:os';
-import { fileURLToPath } from 'node:url';
-
+import { addonPath, platform, requireAddon } from '@warpweft/addons';
 import { WarpweftError } from '@warpweft/dtype';
 
 export interface Binding {
@@ -17,20 +15,11 @@ export interface Addon {
   dispatch(kernel: object, grid: readonly number[], threads: number, bindings: readonly Binding[]): void;
 }
 
-let addon: Addon | undefined;
-
 export function loadAddon(): Addon {
-  if (addon) return addon;
-  const platform = `${process.platform}-${process.arch}`;
-  const module = { exports: {} };
-  try {
-    const path = fileURLToPath(new URL(`../prebuilds/${platform}/metal_sim.node`, import.meta.url));
-    // Globally, since the kernels' libraries call into it.
-    process.dlopen(module, path, constants.dlopen.RTLD_NOW | constants.dlopen.RTLD_GLOBAL);
-  } catch (cause) {
-    const problem = `the simulator for ${platform} did not load (${(cause as Error).message})`;
-    const advice = 'it runs on Linux and macOS, and in a checkout npm run build makes it';
-    throw new WarpweftError('BACKEND_UNAVAILABLE', `metal-sim: ${problem}; ${advice}`, { cause });
+  if (/^win32|musl$/.test(platform())) {
+    const problem = `the simulator runs on macOS and on Linux with glibc, and this is ${platform()}`;
+    throw new WarpweftError('BACKEND_UNAVAILABLE', `metal-sim: ${problem}`);
   }
-  return (addon = module.exports as Addon);
+  // The kernels' libraries call into it.
+  return requireAddon('metal-sim', addonPath('metal_sim'), { isGlobal: true }) as Addon;
 }

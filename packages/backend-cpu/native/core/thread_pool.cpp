@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#if defined(_MSC_VER)
+#if defined(_WIN32)
 #include <intrin.h>
 #elif defined(__linux__)
 #include <sched.h>

@@ -1,9 +1,6 @@
-// Finding and loading the addon, and its interface. native/binding.cpp is the other side.
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-
+// The addon's interface. native/binding.cpp is the other side.
+import { addonPath, requireAddon } from '@warpweft/addons';
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
-import { checkWholeAddon, requireAddon } from '@warpweft/tensor/internal';
 
 import type { Isa, Machine } from '../engine.js';
 
@@ -53,13 +50,7 @@ export interface Addon {
 }
 
 export function loadAddon(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  const path = `../../prebuilds/${platform}/warpweft_cpu.node`;
-  return requireAddon('cpu', platform, () => {
-    const require = createRequire(import.meta.url);
-    checkWholeAddon(readFileSync(require.resolve(path)));
-    return require(path) as Addon;
-  });
+  return requireAddon('cpu', addonPath('warpweft_cpu')) as Addon;
 }
 
 /** The addon's errors carry one of our codes. */

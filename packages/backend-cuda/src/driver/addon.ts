@@ -1,8 +1,5 @@
-// Finding and loading the addon, and its interface. native/binding.cpp is the other side.
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-
-import { checkWholeAddon, requireAddon } from '@warpweft/tensor/internal';
+// The addon's interface. native/binding.cpp is the other side.
+import { addonPath, requireAddon } from '@warpweft/addons';
 
 import type { CudaContext, GpuProperties, KernelImage } from './interface.js';
 
@@ -31,11 +28,5 @@ interface Addon {
 }
 
 export function loadAddon(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  const path = `../../prebuilds/${platform}/warpweft_cuda.node`;
-  return requireAddon('cuda', platform, () => {
-    const require = createRequire(import.meta.url);
-    checkWholeAddon(readFileSync(require.resolve(path)));
-    return require(path) as Addon;
-  });
+  return requireAddon('cuda', addonPath('warpweft_cuda')) as Addon;
 }

@@ -1,10 +1,10 @@
 // The system's Metal, through the addon. native/binding.cpp is the other side.
-import { createRequire } from 'node:module';
 import { release } from 'node:os';
 
+import { addonPath, requireAddon } from '@warpweft/addons';
 import { WarpweftError, type ErrorCode } from '@warpweft/dtype';
 import { printable } from '@warpweft/dtype/internal';
-import { requireAddon, unavailable } from '@warpweft/tensor/internal';
+import { unavailable } from '@warpweft/tensor/internal';
 
 import type { MetalDriver, MetalSession } from '../driver.js';
 
@@ -30,15 +30,11 @@ export const systemDriver: MetalDriver = {
       throw unavailable('metal', `Metal needs macOS, and this is ${process.platform}; use cpu(), webgpu() or cuda()`);
     }
     if (parseInt(release()) < LEAST_DARWIN_VERSION) throw unavailable('metal', 'this backend needs macOS 11 or later');
-    return openSession(`../../prebuilds/darwin-${process.arch}/warpweft_metal.node`, SYSTEM_LIBRARIES);
+    return openSession(addonPath('warpweft_metal'), SYSTEM_LIBRARIES);
   },
 };
 
-export function openSession(addonPath: string, libraries: readonly string[]): MetalSession {
-  const { Session } = requireAddon(
-    'metal',
-    `darwin-${process.arch}`,
-    () => createRequire(import.meta.url)(addonPath) as Addon,
-  );
+export function openSession(path: string | undefined, libraries: readonly string[]): MetalSession {
+  const { Session } = requireAddon('metal', path) as Addon;
   return new Session(libraries, (code, message) => new WarpweftError(code, `metal: ${printable(message)}`));
 }

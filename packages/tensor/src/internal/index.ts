@@ -26,4 +26,4 @@ export { checkChoice, checkFlag, checkInteger, checkOptions, invalidArgument, sh
 export type { Options } from '../options.js';
 export { runtimeOf } from '../runtime/registry.js';
 export { BufferPool } from './buffer-pool.js';
-export { checkKind, checkWholeAddon, reasonOf, requireAddon, unavailable } from './opening.js';
+export { checkKind, reasonOf, unavailable } from './opening.js';

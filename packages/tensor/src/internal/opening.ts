@@ -13,32 +13,6 @@ export function reasonOf(error: unknown): string {
   return printable(String((error as Partial<Error> | undefined)?.message ?? error).split('\n')[0]);
 }
 
-/** `load` is the backend's own `require` of its addon, since only a backend may name Node's modules. */
-export function requireAddon<Addon>(backend: string, platform: string, load: () => Addon): Addon {
-  try {
-    return load();
-  } catch (cause) {
-    const problem = `the addon for ${platform} did not load (${reasonOf(cause)})`;
-    throw unavailable(backend, `${problem}; in a checkout, npm run build makes it`, cause);
-  }
-}
-
-const ELF = { magic: 0x7f454c46, headerBytes: 64, sectionTableAt: 40, sectionBytesAt: 58, sectionCountAt: 60 };
-
-/**
- * Throws if an addon's file was cut short. Linux would map it all the same, and end the process at the first missing
- * page. Every other file is left to the system's loader, which refuses what it cannot use.
- */
-export function checkWholeAddon(file: Uint8Array): void {
-  const header = new DataView(file.buffer, file.byteOffset, file.length);
-  const is64BitLittleEndian = file[4] === 2 && file[5] === 1;
-  if (file.length < ELF.headerBytes || header.getUint32(0) !== ELF.magic || !is64BitLittleEndian) return;
-  // Linkers put the table of sections last.
-  const tableBytes = header.getUint16(ELF.sectionBytesAt, true) * header.getUint16(ELF.sectionCountAt, true);
-  const wholeBytes = Number(header.getBigUint64(ELF.sectionTableAt, true)) + tableBytes;
-  if (file.length < wholeBytes) throw new Error(`its file is cut short, at ${file.length} of ${wholeBytes} bytes`);
-}
-
 /** An optional object from outside, such as a driver, which is known by one of its methods. */
 export function checkKind<Kind>(
   operation: string,

@@ -1,0 +1,2 @@
+export { addonPath, platform } from './find.js';
+export { requireAddon } from './load.js';

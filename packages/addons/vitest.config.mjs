@@ -1,0 +1,3 @@
+import { testConfig } from '@warpweft/tooling/vitest';
+
+export default testConfig();
