@@ -20,7 +20,11 @@ function refuse(problem) {
 /** Options that take a value, and the folder of the tarballs. */
 function readArguments(args, option, usage) {
   try {
-    const { values, positionals } = parseArgs({ args, options: { [option]: { type: 'string' } }, allowPositionals: true });
+    const { values, positionals } = parseArgs({
+      args,
+      options: { [option]: { type: 'string' } },
+      allowPositionals: true,
+    });
     if (positionals.length > 1) throw new Error(`Expected one folder, got ${positionals.join(' and ')}`);
     // PowerShell drops a bare `--`, so that npm takes the option for its own, and its value would pass for the folder.
     if (option === 'platforms' && process.env.npm_config_platforms) throw new Error("In PowerShell, quote the '--'");
@@ -39,7 +43,11 @@ function readPlatforms(list) {
 }
 
 export function pack(args) {
-  const { platforms: list, folder } = readArguments(args, 'platforms', 'npm run pack -- [--platforms LIST|all] [FOLDER]');
+  const { platforms: list, folder } = readArguments(
+    args,
+    'platforms',
+    'npm run pack -- [--platforms LIST|all] [FOLDER]',
+  );
   const platforms = list === undefined ? [] : readPlatforms(list);
   install();
   build(['--filter=@warpweft/root']);

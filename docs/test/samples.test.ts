@@ -16,6 +16,16 @@ for (const block of shellBlocks.filter((block) => !runsExamples(block))) {
   });
 }
 
+test("the README's commands mean the same in PowerShell", () => {
+  const lines = shellBlocks
+    .filter(({ place }) => place.startsWith('README.md'))
+    .flatMap(({ code }) => code.split('\n'));
+  const commands = lines.map((line) => line.replace(/\s+#.*/, ''));
+  expect(commands).toContain('npm start');
+  // PowerShell takes a bare `--` for itself, and has its own variables, patterns and operators.
+  expect(commands.filter((command) => !/^np[mx]( (?!--( |$))[\w:/.+-]+)+$/.test(command))).toEqual([]);
+});
+
 test('no block escapes the tests by naming another language, or none', () => {
   const blocks = pages.flatMap((page) => page.blocks);
   expect(blocks.filter(({ language }) => !['ts', 'js', 'sh', 'text'].includes(language!))).toEqual([]);

@@ -85,7 +85,7 @@ const gnu = {
 
 const msvc = {
   flags: words('/nologo /std:c++17 /O2 /W3 /EHsc /MT /utf-8 /fp:precise /permissive- /Zc:lambda /bigobj /DNOMINMAX'),
-  system: [],
+  system: [`/FI${fileURLToPath(new URL('msvc.h', import.meta.url))}`],
   strict: '/WX',
   include: (directory) => [`/I${directory}`],
   compile: (file, object) => ['/c', file, `/Fo${object}`],

@@ -88,4 +88,7 @@ for (const platform of platforms) stageAddons(platform, addonFolder(platform, tr
 if (platforms.length === 0 && fs.existsSync(addonFolder())) stageAddons(hostPlatform, addonFolder());
 
 const staged = fs.readdirSync(STAGE).map((name) => join(STAGE, name));
-run('npm', ['pack', '--loglevel=error', '--pack-destination', destination, ...staged], { cwd: STAGE, stdout: 'ignore' });
+run('npm', ['pack', '--loglevel=error', '--pack-destination', destination, ...staged], {
+  cwd: STAGE,
+  stdout: 'ignore',
+});

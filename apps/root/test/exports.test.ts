@@ -1,4 +1,5 @@
 // The assembled package in the repository's dist/, against the packages that it is made of.
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 
 import { expect, test } from 'vitest';
@@ -23,6 +24,7 @@ test('the main entry has every name of the contracts and the backends, and openD
     'ops',
     'attention',
     'io',
+    'quant',
     'ptx-opt',
     ...backends,
   );
@@ -44,6 +46,35 @@ test('the entries share one copy of each package', async () => {
   );
   expect((await referenceDevice()).zeros([1])).toBeInstanceOf(Tensor);
   expect(() => launch('not PTX', { grid: 1, block: 1, args: [] })).toThrow(WarpweftError);
+});
+
+test('a first product on the CPU loads few files, and none of the other engines', () => {
+  const source = `import { Session } from 'node:inspector';
+    const session = new Session();
+    session.connect();
+    const { cpu, matmul } = await import('warpweft');
+    const a = (await cpu({ engine: 'native' })).tensor([[2]]);
+    matmul(a, a);
+    session.on('Debugger.scriptParsed', ({ params }) => console.log(params.url));
+    session.post('Debugger.enable');`;
+  const loaded = execFileSync(process.execPath, ['--input-type=module'], {
+    cwd: ROOT,
+    input: source,
+    encoding: 'utf8',
+  });
+  const files = loaded.split('\n').filter((url) => url.startsWith(new URL('dist/', ROOT).href));
+  expect(files.join()).toContain('backend-cpu/node/index.js');
+  expect(files.length).toBeLessThan(50);
+  expect(files.filter((url) => /\/(gpu|kernel-ir)\/node|\/open-\w+\.js/.test(url))).toEqual([]);
+});
+
+test('where two copies meet, the error says so', async () => {
+  const [ours, { cpu }] = await Promise.all([load('.'), import('@warpweft/backend-cpu')]);
+  const theirs = await cpu();
+  const [a, b] = [await ours.cpu(), theirs].map((device) => device.zeros([2, 2]));
+  expect(() => ours.matmul(a, b)).toThrow(/b must be a tensor.*another copy of Warpweft/);
+  await expect(a.to(theirs)).rejects.toThrow(/expected a device.*another copy of Warpweft/);
+  expect(() => ours.matmul(a, a.device)).not.toThrow(/another copy/);
 });
 
 test('it asks for what its packages ask for from outside', () => {

@@ -267,6 +267,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   Napi::Array isas = Napi::Array::New(env);
   for (const std::string& isa : availableIsas()) isas.Set(isas.Length(), isa);
   exports.Set("isas", isas);
+  exports.Set("performanceCores", performanceCores());
   exports.Set("open", Napi::Function::New(env, open, "open"));
   exports.Set("prepareMemory", Napi::Function::New(env, prepareMemory, "prepareMemory"));
   return exports;

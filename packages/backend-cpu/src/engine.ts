@@ -7,7 +7,7 @@ import type { Job, Microkernel } from './jobs/jobs.js';
 export type Isa = 'portable' | 'avx2' | 'avx512' | 'neon';
 
 export interface CpuOptions {
-  /** By default, one per physical core that this process may use. */
+  /** By default, one per physical core that this process may use; on macOS and Windows, per performance core. */
   threads?: number;
   /** By default, the native one where its addon loads, and WebAssembly elsewhere. */
   engine?: 'native' | 'wasm';

@@ -9,6 +9,7 @@ import { checkFlag, checkInteger, checkOptions, invalidArgument, shapeMismatch }
 import { peekPacked, type PackedMatrix } from './packed.js';
 import { fillNormal } from './random.js';
 import { Storage } from './runtime/memory.js';
+import { markAsOurs } from './runtime/copies.js';
 import { register } from './runtime/registry.js';
 import { Runtime, View } from './runtime/runtime.js';
 import { leaveScopes, runScope } from './runtime/scope.js';
@@ -66,6 +67,7 @@ export class Device<Info extends DeviceInfo = DeviceInfo> {
   #closing: Promise<void> | undefined;
 
   static {
+    markAsOurs(this.prototype);
     // Where a runtime lacks Symbol.asyncDispose, compilers that rewrite `await using` look for this symbol.
     Object.defineProperty(this.prototype, Symbol.for('Symbol.asyncDispose'), {
       value(this: Device): Promise<void> {

@@ -3,6 +3,7 @@
 import type { Device } from './device.js';
 import type { Operation } from './operations/operation.js';
 import { invalidArgument } from './options.js';
+import { markAsOurs } from './runtime/copies.js';
 import { View } from './runtime/runtime.js';
 
 /** The view behind a packed matrix, live or not; undefined for anything else. */
@@ -17,6 +18,7 @@ export abstract class PackedMatrix {
   readonly #gather: Operation;
 
   static {
+    markAsOurs(this.prototype);
     peekPacked = (value) => (typeof value === 'object' && value !== null && #view in value ? value.#view : undefined);
     // Where a runtime lacks Symbol.dispose, compilers that rewrite `using` look for this symbol in its place.
     Object.defineProperty(this.prototype, Symbol.for('Symbol.dispose'), {

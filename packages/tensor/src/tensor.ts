@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { ArrayOf, DType } from '@warpweft/dtype';
-import { checkDType, decodeOwned, show } from '@warpweft/dtype/internal';
+import { checkDType, decodeOwned } from '@warpweft/dtype/internal';
 
 import type { Device } from './device.js';
 import { formatTensor, summarize } from './format.js';
@@ -10,6 +10,7 @@ import { castOperation, copyOperation } from './operations/copy.js';
 import type { Operation } from './operations/operation.js';
 import { checkFlag, checkOptions, invalidArgument } from './options.js';
 import { peekPacked } from './packed.js';
+import { markAsOurs, showStranger } from './runtime/copies.js';
 import { runtimeOf } from './runtime/registry.js';
 import { View } from './runtime/runtime.js';
 import { download, downloadWith, uploadInto, uploadNew } from './runtime/transfer.js';
@@ -24,7 +25,7 @@ export function viewOf(operation: string, name: string, value: unknown, mayBePac
   if (view) return view.check(operation, name);
   const problem = peekPacked(value)
     ? 'must be a tensor, not a QuantizedMatrix; linear() and gather() take one, and dequantize() makes a tensor of it'
-    : `must be a tensor, as device.tensor() makes${mayBePacked ? ', or a QuantizedMatrix' : ''}; got ${show(value)}`;
+    : `must be a tensor, as device.tensor() makes${mayBePacked ? ', or a QuantizedMatrix' : ''}; got ${showStranger(value)}`;
   throw invalidArgument(operation, `${name} ${problem}`);
 }
 
@@ -43,6 +44,7 @@ export class Tensor<D extends DType = DType> {
 
   static {
     peekView = (value) => (typeof value === 'object' && value !== null && #view in value ? value.#view : undefined);
+    markAsOurs(this.prototype);
     Object.defineProperties(this.prototype, {
       [Symbol.toStringTag]: { value: 'Tensor' },
       // Where a runtime lacks Symbol.dispose, compilers that rewrite `using` look for this symbol in its place.

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { afterAll } from 'vitest';
 
-const PACKAGES = ['dtype', 'tensor', 'gemm', 'conv', 'backend-cpu', 'conformance'];
+const PACKAGES = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant', 'backend-cpu', 'conformance'];
 
 export function createConsumer() {
   const directory = mkdtempSync(join(tmpdir(), 'warpweft-consumer-'));

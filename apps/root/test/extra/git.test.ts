@@ -71,7 +71,8 @@ describe('with a compiler', () => {
         const values: Float64Array = await conv2d(matmul(x, x), x).read();
         // @ts-expect-error: there is no such activation
         matmul(x, x, { activation: 'rleu' });
-        return { device, x, values, engine: device.info.backend === 'cpu' && device.info.engine };
+        const engine = device.info.backend === 'cpu' && device.info.engine;
+        return { device, x, values, engine, why: device.info.passedOver.cuda, access: 'access' in device && device.access };
       }`;
     for (const file of files) project.write(file, source);
     const flags = `--strict ${settings} --target es2022 --declaration --outDir compiled`.split(' ');

@@ -2,24 +2,23 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { hostPlatform } from '@warpweft/tooling/platforms';
+import { findInstalledTool, lacks } from '@warpweft/tooling/testing';
+import { isFull } from '@warpweft/tooling/conformance';
 import { publint } from 'publint';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 
-import { BEST_DEVICE, FROM_PACKAGES, program, resultOn, testEveryNode } from './program.js';
-import { CHECKOUT, newFolder, pathWithoutCompiler, Project } from './project.js';
+import { BEST_DEVICE, FROM_PACKAGES, FROM_ROOT, program, resultOn, testEveryNode } from './program.js';
+import { pathWithoutCompiler, Project } from './project.js';
+import { expectConformance } from './suite.js';
+import { PACKAGES, useTarballs } from './tarballs.js';
 
-const PACKAGES = readdirSync(join(CHECKOUT, 'packages'));
-const CPU_SET = ['dtype', 'tensor', 'gemm', 'conv', 'backend-cpu'];
+const ADDONS = `addons-${hostPlatform}`;
+const EVERYTHING = [...PACKAGES, ADDONS, 'warpweft'];
+const CPU_SET = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant', 'addons', ADDONS, 'backend-cpu'];
 const MAX_CPU_SET_BYTES = 5e6;
-const PREBUILDS = `prebuilds/${process.platform}-${process.arch}`;
 
-const { version } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
-const tarballs = newFolder('tarballs');
-const stemOf = (name: string) => (name === 'warpweft' ? name : `warpweft-${name}`);
-const tarballOf = (name: string) => join(tarballs, `${stemOf(name)}-${version}.tgz`);
-
-const installOffline = (project: Project, names: string[]) =>
-  project.install('--ignore-scripts', '--offline', '--cache', newFolder('empty-cache'), ...names.map(tarballOf));
+const { folder: tarballs, tarballOf, installOffline } = useTarballs();
 
 function bytesUnder(folder: string) {
   const entries = readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) =>
@@ -38,21 +37,12 @@ function damage(file: string, change?: (bytes: Buffer) => Uint8Array) {
 
 const firstHalf = (bytes: Buffer) => bytes.subarray(0, bytes.length >> 1);
 
-beforeAll(async () => {
-  const { CI, TURBO_CACHE_DIR } = process.env;
-  await new Project({ CI, TURBO_CACHE_DIR }).run('npm', '--prefix', CHECKOUT, 'run', 'pack', '--', tarballs);
-}, 900_000);
-
-test('there is one for each package, and one for the root', () => {
-  const expected = [...PACKAGES, 'warpweft'].map(tarballOf);
-  expect(
-    readdirSync(tarballs)
-      .map((name) => join(tarballs, name))
-      .sort(),
-  ).toEqual(expected.sort());
+test('there is one for each package, one of addons, and one for the root', () => {
+  const files = readdirSync(tarballs).map((name) => join(tarballs, name));
+  expect(files).toEqual(expect.arrayContaining(EVERYTHING.map(tarballOf)));
 });
 
-test.each([...PACKAGES, 'warpweft'])('publint has nothing to say of %s', async (name) => {
+test.each(EVERYTHING)('publint has nothing to say of %s', async (name) => {
   const { messages, pkg } = await publint({ pack: { tarball: new Uint8Array(readFileSync(tarballOf(name))).buffer } });
   expect(messages).toEqual([]);
   expect(Object.keys(pkg.scripts ?? {}).filter((script) => script.endsWith('install'))).toEqual([]);
@@ -75,12 +65,12 @@ describe('the CPU backend with the packages that it needs', () => {
   testEveryNode(project, FROM_PACKAGES, { engine: 'native' });
 
   test.each([
-    ['missing', undefined, /Cannot find module/],
+    ['missing', undefined, /not installed/],
     ['empty', () => new Uint8Array(), /too short/],
     ['not a library', (bytes: Buffer) => bytes.toReversed(), /invalid ELF header/],
     ['cut short', firstHalf, /cut short/],
   ])('runs on WebAssembly, and says why, when the addon is %s', async (_, change, reason) => {
-    damage(project.path('node_modules/@warpweft/backend-cpu', PREBUILDS, 'warpweft_cpu.node'), change);
+    damage(project.path('node_modules/@warpweft', ADDONS, 'warpweft_cpu.node'), change);
     const result = await project.evaluate('main.mjs', program(FROM_PACKAGES));
     expect(result).toMatchObject(resultOn({ engine: 'wasm', fallbackReason: expect.stringMatching(reason) }));
   });
@@ -103,17 +93,42 @@ test('ptx-opt works without a backend', async () => {
 
 describe('the root package', () => {
   const project = new Project(pathWithoutCompiler());
-  beforeAll(() => installOffline(project, ['warpweft']));
+  beforeAll(() => installOffline(project, EVERYTHING));
 
   test('has the native engine', async () => {
     expect(await project.evaluate('main.mjs', program(BEST_DEVICE))).toMatchObject(resultOn({ engine: 'native' }));
   });
 
   test('passes over a CUDA addon that is cut short', async () => {
-    damage(
-      project.path('node_modules/warpweft/dist/packages/backend-cuda', PREBUILDS, 'warpweft_cuda.node'),
-      firstHalf,
-    );
-    expect(await project.evaluate('main.mjs', program(BEST_DEVICE))).toMatchObject(resultOn({ backend: 'cpu' }));
+    damage(project.path('node_modules/@warpweft', ADDONS, 'warpweft_cuda.node'), firstHalf);
+    const info = { backend: 'cpu', passedOver: { cuda: expect.stringContaining('cut short') } };
+    expect(await project.evaluate('main.mjs', program(BEST_DEVICE))).toMatchObject(resultOn(info));
   });
+
+  test('shares one copy with the packages', async () => {
+    const mixed = program({ warpweft: ['cpu as open', 'conv2d'], '@warpweft/gemm': ['matmul'] });
+    expect(await project.evaluate('main.mjs', mixed)).toMatchObject(resultOn({ engine: 'native' }));
+  });
+
+  test('has the command', async () => {
+    const devices = JSON.parse(await project.run(project.path('node_modules/.bin/warpweft'), 'devices', '--json'));
+    expect(devices[0]).toMatchObject({ backend: 'cpu', engine: 'native' });
+  });
+
+  for (const [name, file, ...flags] of [
+    ['Bun', '@oven/bun-linux-x64/bin/bun', '--no-install'],
+    ['Deno', '@deno/linux-x64-glibc/deno', 'run', '--allow-all', '--cached-only'],
+  ]) {
+    const runtime = findInstalledTool(`runtimes/node_modules/${file}`);
+    describe.skipIf(lacks(name, runtime))(`in ${name}`, () => {
+      test('takes the native engine', async () => {
+        const printed = await project.run(runtime, ...flags, project.write('main.mjs', program(FROM_ROOT)));
+        expect(JSON.parse(printed)).toMatchObject(resultOn({ engine: 'native' }));
+      });
+
+      test.each(['native', 'wasm'])('the %s engine conforms', (engine) =>
+        expectConformance(project, [runtime, ...flags], { engine }, isFull ? 1 : 24),
+      );
+    });
+  }
 });

@@ -17,6 +17,9 @@ struct Caches {
 
 Caches measureCaches();
 
+// On macOS and Windows, the physical cores, less the efficiency cores. Elsewhere, or if the system does not say, 0.
+int performanceCores();
+
 // The instruction sets that run here, from "portable" to the best.
 std::vector<std::string> availableIsas();
 

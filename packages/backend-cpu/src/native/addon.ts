@@ -43,6 +43,8 @@ export interface Session {
 export interface Addon {
   /** Those that run here, from the plainest to the best. */
   readonly isas: readonly Isa[];
+  /** Physical ones, on macOS and Windows. Elsewhere 0. */
+  readonly performanceCores?: number;
   /** `onReached` makes the session queue its runs. */
   open(isa: Isa, threads: number, onReached?: () => void): Session;
   /** Readies new memory, and gives the offset of its first cache line. */

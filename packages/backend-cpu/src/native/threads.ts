@@ -2,6 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 
+import { loadAddon } from './addon.js';
+
 type ReadFile = (path: string) => string | undefined;
 
 function readIfPresent(path: string): string | undefined {
@@ -44,7 +46,16 @@ function physicalCores(read: ReadFile): number {
   return cores.size || Infinity;
 }
 
-export function defaultThreads(processors = availableParallelism(), read: ReadFile = readIfPresent): number {
+/** Linux tells of its cores in files. Other systems have to be asked through the addon, if there is one. */
+function usableProcessors(): number {
+  try {
+    return Math.min(availableParallelism(), (process.platform !== 'linux' && loadAddon().performanceCores) || Infinity);
+  } catch {
+    return availableParallelism();
+  }
+}
+
+export function defaultThreads(processors = usableProcessors(), read: ReadFile = readIfPresent): number {
   return Math.max(Math.min(processors, physicalCores(read), Math.floor(cpuQuota(read))), 1);
 }
 

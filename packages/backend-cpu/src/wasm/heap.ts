@@ -10,6 +10,8 @@ import type { WasmMemory } from './runtime.js';
 const MARGIN_BYTES = CACHE_LINE_BYTES;
 /** Growing is slow, so the memory grows by at least this share. Pages cost nothing until they are written. */
 const GROWTH = 1 / 2;
+/** For what is allocated while the memory cannot grow. */
+const PINNED_ROOM_BYTES = 32 << 20;
 const BINS_PER_OCTAVE = 4;
 const MAX_BYTES = MAX_PAGES * PAGE_BYTES;
 
@@ -38,13 +40,12 @@ function binOf(bytes: number): number {
 
 export class Heap {
   usedBytes = 0;
-  /** While the application holds a view that growing would detach. */
-  isPinned = false;
   giveWay: GiveWay = () => false;
   readonly #memory: WasmMemory;
   /** The free pieces but the last. */
   readonly #bins = Array.from({ length: binOf(MAX_BYTES) + 1 }, () => new Set<Piece>());
   #highestBin = -1;
+  #isPinned = false;
   /** Always free, and always at the end. It may be empty. */
   readonly #last: Piece;
   #touchedEnd = MARGIN_BYTES;
@@ -58,6 +59,12 @@ export class Heap {
   /** What has been used and is free again. */
   get reusableBytes(): number {
     return this.#touchedEnd - MARGIN_BYTES - this.usedBytes;
+  }
+
+  /** It is pinned while the application holds a view that growing would detach. Pinning may grow it first. */
+  pin(isPinned: boolean): void {
+    if (isPinned) this.#lastWith(PINNED_ROOM_BYTES);
+    this.#isPinned = isPinned;
   }
 
   allocate(byteLength: number): Extent {
@@ -139,7 +146,7 @@ export class Heap {
     const pages = this.#memory.buffer.byteLength / PAGE_BYTES;
     const needed = Math.ceil((bytes - this.#last.bytes) / PAGE_BYTES);
     const ample = Math.min(Math.max(needed, Math.ceil(pages * GROWTH)), MAX_PAGES - pages);
-    const mayGrow = pages + needed <= MAX_PAGES && !this.isPinned;
+    const mayGrow = pages + needed <= MAX_PAGES && !this.#isPinned;
     return mayGrow && (this.#grow(ample) || this.#grow(needed)) ? this.#last : undefined;
   }
 
@@ -147,7 +154,7 @@ export class Heap {
     const cause =
       this.#last.address + bytes + MARGIN_BYTES > MAX_BYTES
         ? 'its memory ends at 4 GiB'
-        : this.isPinned
+        : this.#isPinned
           ? 'this runtime cannot grow it during access()'
           : 'the runtime will not grow its memory';
     return new WarpweftError(

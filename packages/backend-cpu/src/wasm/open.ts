@@ -31,12 +31,7 @@ let abandoned: FinalizationRegistry<Workers['threads']> | undefined;
 const awaited = new Map<Promise<unknown>, Heap>();
 
 /** The workers, or why there are none. */
-async function tryStartWorkers(
-  memory: WasmMemory,
-  threads: number,
-  background: boolean,
-): Promise<Workers | string | undefined> {
-  if (threads === 1 && !background) return undefined;
+async function tryStartWorkers(memory: WasmMemory, threads: number, background: boolean): Promise<Workers | string> {
   const problem = host.sharingProblem() ?? (isShared(memory) ? undefined : 'the runtime has no shared memory');
   return (
     problem ??
@@ -61,11 +56,12 @@ export async function openWasmEngine(
   if (isa !== undefined && isa !== 'portable') {
     throw new WarpweftError('BACKEND_UNAVAILABLE', `cpu: the WebAssembly engine has no ${isa}; isa may be portable`);
   }
-  const memory = createMemory();
+  const wantsWorkers = wanted > 1 || background;
+  const memory = createMemory(host.alwaysShares || (wantsWorkers && !host.sharingProblem()));
   const [library, heap] = [new Library(memory), new Heap(memory)];
   const { fuses: canFuse, vectorRegisters } = traitsOf(library);
   const fuses = canFuse && isa === undefined;
-  const started = await tryStartWorkers(memory, wanted, background);
+  const started = wantsWorkers ? await tryStartWorkers(memory, wanted, background) : undefined;
   const workers = typeof started === 'string' ? undefined : started;
   const threads = workers ? wanted : 1;
   const throttle = new Throttle(BYTES_PER_WINDOW);
@@ -104,7 +100,7 @@ export async function openWasmEngine(
 
   function countAccess(change: number): void {
     throttle.accessDepth += change;
-    heap.isPinned = throttle.accessDepth > 0 && !isShared(memory);
+    heap.pin(throttle.accessDepth > 0 && !isShared(memory));
   }
 
   return closable<Allocation>({
@@ -132,9 +128,9 @@ export async function openWasmEngine(
     downloadSync: (buffer, byteOffset, byteLength) =>
       copyOf(settledBytes(buffer).subarray(byteOffset, byteOffset + byteLength)),
     beginAccess(buffer) {
-      const bytes = settledBytes(buffer);
+      queue.finishSync();
       countAccess(1);
-      return bytes;
+      return settledBytes(buffer);
     },
     endAccess: () => countAccess(-1),
     synchronize: async () => void (await finish()),

@@ -9,14 +9,11 @@ import { webAssembly, type WasmMemory } from './runtime.js';
 /** Phones refuse to reserve all 4 GiB. */
 const PAGE_LIMITS = [MAX_PAGES, MAX_PAGES / 2, MAX_PAGES / 4, MAX_PAGES / 16];
 
-/**
- * Shared where that is allowed, even for one thread, because then growing leaves the views on it whole. Most browsers
- * allow it on any page, and refuse only to send it to a worker.
- */
-export function createMemory(): WasmMemory {
+/** Most browsers allow a shared memory on any page, and refuse only to send it to a worker. */
+export function createMemory(wantsShared: boolean): WasmMemory {
   const { Memory } = webAssembly();
   let cause;
-  for (const shared of [true, false]) {
+  for (const shared of [wantsShared, false]) {
     for (const maximum of PAGE_LIMITS) {
       try {
         return new Memory({ initial: 1, maximum, shared });

@@ -110,6 +110,7 @@ test('without shared memory, growth is refused only during access', async () => 
   const device = await cpu(WASM);
   expect(device.info).toMatchObject({ threads: 1, fallbackReason: expect.stringContaining('no shared memory') });
   const a = ones(device, 100);
+  expect(device.access(a, (array) => (bytes(device, 16 << 20), array[0]))).toBe(1);
   expect(() => device.access(a, () => bytes(device, 64 << 20))).toThrow(/cannot grow it during access/);
   bytes(device, 64 << 20);
   expect(new Set(await matmul(a, a).read())).toEqual(new Set([100]));

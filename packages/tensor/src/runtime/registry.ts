@@ -1,7 +1,6 @@
 // Finds the private side of a device.
-import { show } from '@warpweft/dtype/internal';
-
 import { invalidArgument } from '../options.js';
+import { showStranger } from './copies.js';
 import type { Runtime } from './runtime.js';
 
 const runtimes = /* @__PURE__ */ new WeakMap<object, Runtime>();
@@ -14,7 +13,7 @@ export function register(runtime: Runtime): Runtime {
 /** The runtime behind an argument that has to be an open device. */
 export function runtimeOf(operation: string, device: unknown): Runtime {
   const runtime = runtimes.get(device as object);
-  if (!runtime) throw invalidArgument(operation, `expected a device, as from await cpu(); got ${show(device)}`);
+  if (!runtime) throw invalidArgument(operation, `expected a device, as from await cpu(); got ${showStranger(device)}`);
   runtime.checkOpen(operation);
   return runtime;
 }

@@ -11,6 +11,11 @@ export interface Thread {
 }
 
 export interface Host {
+  /**
+   * Whether even one thread takes a shared memory, whose growth leaves the views on it whole. Such a memory is reserved
+   * at its largest from the start, which iOS is reported to refuse.
+   */
+  readonly alwaysShares: boolean;
   processorName(): string;
   defaultThreads(): number;
   /** Why threads cannot share memory, if they cannot. */

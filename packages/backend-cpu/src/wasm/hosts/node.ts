@@ -22,6 +22,7 @@ function spawn(serve: string): Thread {
 }
 
 export const host: Host = {
+  alwaysShares: true,
   processorName,
   defaultThreads: () => defaultThreads(),
   sharingProblem: () => undefined,

@@ -35,6 +35,7 @@ function spawn(serve: string): Thread {
 }
 
 export const host: Host = {
+  alwaysShares: false,
   processorName: () => 'WebAssembly',
   defaultThreads() {
     // A browser counts hyperthreads and efficiency cores, which all but the smallest processors have.
