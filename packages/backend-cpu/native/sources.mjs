@@ -15,11 +15,16 @@ const extension = (flag) => (isMsvc ? [] : [flag]);
 const vectorUnits = {
   x64: {
     avx2,
+    avx2_quantized: avx2,
     avx_vnni: [...avx2, ...extension('-mavxvnni')],
     avx512,
     avx512_vnni: [...avx512, ...extension('-mavx512vnni')],
   },
-  arm64: { neon: [], neon_dot: extension('-march=armv8.2-a+dotprod') },
+  arm64: {
+    neon: [],
+    neon_dot: extension('-march=armv8.2-a+dotprod'),
+    ...(!isMsvc && { neon_i8mm: ['-march=armv8.2-a+dotprod+i8mm'] }),
+  },
 };
 
 /** For the kernels, where the compiler takes them. */
@@ -38,7 +43,9 @@ export function coreSources(arch = target.arch) {
   const units = { casts: [], portable: [], ...vectorUnits[arch] };
   // GCC has it from version 11, and clang from 12.
   if (units.avx_vnni && !isMsvc && !compilerTakes('-mavxvnni')) delete units.avx_vnni;
-  const defines = units.avx_vnni ? ['-DWARPWEFT_AVX_VNNI'] : [];
+  const defines = ['avx_vnni', 'neon_i8mm'].flatMap((name) =>
+    units[name] ? [`-DWARPWEFT_${name.toUpperCase()}`] : [],
+  );
   const within = (folder) =>
     readdirSync(path(folder)).flatMap((name) => (name.endsWith('.cpp') ? [`${folder}/${name}`] : []));
   // Nothing reads floating-point flags or errno, and saying so lets the compiler vectorise comparisons.

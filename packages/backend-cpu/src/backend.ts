@@ -200,6 +200,7 @@ function kernelOf<Memory>(
     candidates,
     takesScalars: true,
     features: FEATURES,
+    panelBytes: operation.panelBytes?.(descriptor),
     run(inputs, out, extra) {
       const operands = listOf(inputs, count, out);
       if (extra?.outputs) operands.push(...extra.outputs);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "basics.h"
+#include "quantized.h"
 
 namespace warpweft {
 
@@ -33,6 +34,10 @@ enum class Update {
 // A stencil takes a as a filter of `height` rows, at least mr - 1, and `depth` columns. Element (i, j) of c is the sum
 // of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole vectors of cells, and
 // always overwrites.
+//
+// A quantized or expanded kernel takes b as at most nr rows of weights in `format`, in panels that are bPanel apart.
+// Its a is floats, or RoundedStep[step][row]. It always adds, to all nr columns of c. At each step it prefetches
+// ahead.step more bytes of each panel. It has functions for only some counts of rows, 1 among them.
 struct Call {
   Index columns, depth, height;
   const std::byte* a;
@@ -44,9 +49,10 @@ struct Call {
   Index cPitch;
   Update update;
   Ahead ahead;
+  int format;
 };
 
-enum class Form { broadcast, shifted, dot, stencil };
+enum class Form { broadcast, shifted, dot, stencil, quantized, expanded };
 
 constexpr int kMaxMr = 8;
 
@@ -75,6 +81,7 @@ struct Microkernel {
   PackLhs packLhs;                      // null if it reads plain rows
   PackRhs packRhs;                      // null if it reads plain micro-panels; kr is then 1
   void (*byRows[kMaxMr])(const Call&);  // by row count, from 1 to mr
+  QuantizedPacking quantized;
 };
 
 // Converts a block from one dtype to another, under any strides. The two planes do not overlap.
@@ -233,6 +240,8 @@ struct KernelSet {
   RowKernel (*fusionOf)(const RowInstruction* code, const RowInstruction* end);
   WinogradKernel winograd[2][kWinogradTiles];  // in float32, and in float64
   SoftmaxKernel softmax[2];                    // likewise
+  Widen widen[kQuantFormatCount];
+  Quantize quantizeQ8, quantizeQ4;
 
   void add(const Microkernel& kernel);
   // Throws std::invalid_argument where there is none.
@@ -243,10 +252,12 @@ struct KernelSet {
 void addCasts(KernelSet& set);
 void addPortableKernels(KernelSet& set);
 void addAvx2Kernels(KernelSet& set);
+void addAvx2QuantizedKernels(KernelSet& set);
 void addAvxVnniKernels(KernelSet& set);
 void addAvx512Kernels(KernelSet& set);
 void addAvx512VnniKernels(KernelSet& set);
 void addNeonKernels(KernelSet& set);
 void addNeonDotKernels(KernelSet& set);
+void addNeonI8mmKernels(KernelSet& set);
 
 }  // namespace warpweft

@@ -82,6 +82,7 @@ std::vector<Level> vectorLevels() {
       avx2 && hasAll(savedState(), 5, 6, 7) && hasAll(extended.ebx, kAvx512F, kAvx512Dq, kAvx512Bw, kAvx512Vl);
   return {
       {"avx2", avx2, &addAvx2Kernels},
+      {nullptr, avx2, &addAvx2QuantizedKernels},
 #ifdef WARPWEFT_AVX_VNNI
       {nullptr, kEmulated || (extended.eax >= 1 && hasAll(cpuid(7, 1).eax, kAvxVnni)), &addAvxVnniKernels},
 #endif
@@ -152,8 +153,25 @@ bool hasDotProduct() {
 #endif
 }
 
+#if defined(WARPWEFT_NEON_I8MM)
+bool hasI8mm() {
+#if defined(__APPLE__)
+  return systemValue("hw.optional.arm.FEAT_I8MM", 0) != 0;
+#elif defined(__linux__)
+  constexpr unsigned long kI8mm = 1 << 13;
+  return (getauxval(AT_HWCAP2) & kI8mm) != 0;
+#else
+  return false;
+#endif
+}
+#endif
+
 std::vector<Level> vectorLevels() {
-  return {{"neon", true, &addNeonKernels}, {nullptr, hasDotProduct(), &addNeonDotKernels}};
+  std::vector<Level> all{{"neon", true, &addNeonKernels}, {nullptr, hasDotProduct(), &addNeonDotKernels}};
+#if defined(WARPWEFT_NEON_I8MM)
+  all.push_back({nullptr, hasDotProduct() && hasI8mm(), &addNeonI8mmKernels});
+#endif
+  return all;
 }
 
 #else

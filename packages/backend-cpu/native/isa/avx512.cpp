@@ -5,9 +5,11 @@
 #include "../kernels/finish.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/quantized.h"
 #include "../kernels/rows.h"
 #include "../kernels/sift.h"
 #include "../kernels/softmax.h"
+#include "../kernels/widen.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -19,9 +21,11 @@ void addAvx512Kernels(KernelSet& set) {
   addRowKernels<8>(set);
   addPools(set);
   addSifts(set);
+  addWidening(set);
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
   set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));
+  addQuantizedKernel<WidenedSteps, Form::quantized, 2, 1>(set, "avx512");
 }
 
 }  // namespace warpweft

@@ -2,6 +2,7 @@
 #include "../simd/avx512.h"
 
 #include "../kernels/broadcast.h"
+#include "../kernels/quantized.h"
 
 namespace warpweft {
 namespace {
@@ -17,6 +18,8 @@ struct Dot {
 void addAvx512VnniKernels(KernelSet& set) {
   set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 8, 3>("i8", "avx512vnni"));
   set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 8, 3>("u8", "avx512vnni"));
+  addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::quantized, 2, 2>(set, "avx512vnni");
+  addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::expanded, 8, 3>(set, "avx512vnni");
 }
 
 }  // namespace warpweft

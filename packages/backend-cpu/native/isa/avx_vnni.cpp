@@ -2,6 +2,7 @@
 #include "../simd/avx2.h"
 
 #include "../kernels/broadcast.h"
+#include "../kernels/quantized.h"
 
 namespace warpweft {
 namespace {
@@ -17,6 +18,8 @@ struct Dot {
 void addAvxVnniKernels(KernelSet& set) {
   set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 5, 2>("i8", "avxvnni"));
   set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 5, 2>("u8", "avxvnni"));
+  addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::quantized, 2, 1>(set, "avxvnni");
+  addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::expanded, 6, 1>(set, "avxvnni");
 }
 
 }  // namespace warpweft

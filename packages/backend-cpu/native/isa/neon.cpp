@@ -4,8 +4,10 @@
 #include "../kernels/move.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/quantized.h"
 #include "../kernels/rows.h"
 #include "../kernels/softmax.h"
+#include "../kernels/widen.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -16,8 +18,10 @@ void addNeonKernels(KernelSet& set) {
   addSoftmax(set);
   addRowKernels<8>(set);
   addPools(set);
+  addWidening(set);
   addFloatKernels<6, 4>(set, "neon");
   addIntegerKernels<4>(set, "neon");
+  addQuantizedKernel<WidenedSteps, Form::quantized, 2, 1>(set, "neon");
 }
 
 }  // namespace warpweft

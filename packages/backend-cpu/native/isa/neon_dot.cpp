@@ -2,6 +2,7 @@
 #include "../simd/neon.h"
 
 #include "../kernels/broadcast.h"
+#include "../kernels/quantized.h"
 
 namespace warpweft {
 namespace {
@@ -18,11 +19,27 @@ struct DotQuads : Plain<std::uint32_t> {
   }
 };
 
+struct SignedDot : WideDot {
+  static constexpr bool kTakesSigned = true;
+
+  template <bool kIsSigned>
+  static WW_INLINE uint32x4_t add(uint32x4_t sum, uint32x4_t codes, const std::int8_t* x, int quad) {
+    const int32x4_t s = vreinterpretq_s32_u32(sum);
+    const int8x16_t w = vreinterpretq_s8_u32(codes), q = vld1q_s8(x + quad / 4 * 16);
+    return vreinterpretq_u32_s32(quad % 4 == 0   ? vdotq_laneq_s32(s, w, q, 0)
+                                 : quad % 4 == 1 ? vdotq_laneq_s32(s, w, q, 1)
+                                 : quad % 4 == 2 ? vdotq_laneq_s32(s, w, q, 2)
+                                                 : vdotq_laneq_s32(s, w, q, 3));
+  }
+};
+
 }  // namespace
 
 void addNeonDotKernels(KernelSet& set) {
   set.add(broadcastKernel<DotQuads<std::int8_t>, 6, 4>("i8", "neondot"));
   set.add(broadcastKernel<DotQuads<std::uint8_t>, 6, 4>("u8", "neondot"));
+  addQuantizedKernel<RoundedSteps<SignedDot>, Form::quantized, 2, 1>(set, "neondot");
+  addQuantizedKernel<RoundedSteps<SignedDot>, Form::expanded, 4, 1>(set, "neondot");
 }
 
 }  // namespace warpweft

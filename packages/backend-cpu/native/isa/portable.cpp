@@ -5,9 +5,11 @@
 #include "../kernels/move.h"
 #include "../kernels/pool.h"
 #include "../kernels/products.h"
+#include "../kernels/round.h"
 #include "../kernels/rows.h"
 #include "../kernels/sift.h"
 #include "../kernels/softmax.h"
+#include "../kernels/widen.h"
 #include "../kernels/winograd.h"
 
 namespace warpweft {
@@ -51,6 +53,8 @@ void addPortableKernels(KernelSet& set) {
   addIntegerRowKernels<std::int64_t, 4>(set);
   addPools(set);
   addSifts(set);
+  addWidening(set);
+  addQuantizers(set);
   addReal<float>(set, "f32", "c64");
   addReal<double>(set, "f64", "c128");
   set.add(broadcastKernel<Plain<std::uint32_t>, 4, 2>("i32", "portable"));

@@ -3,6 +3,7 @@
 #include "../core/prefetch.h"
 #include "packer.h"
 #include "staging.h"
+#include "weights.h"
 
 namespace warpweft {
 namespace {
@@ -121,6 +122,38 @@ class Prepacked : public Rhs {
   Index widened_ = 0;
 };
 
+// Quantised weights, whose rows are the columns of b. Each block is widened into micro-panels.
+class Quantized : public Rhs {
+ public:
+  Quantized(Decoder& decoder, Field source, const Matrix& b, const Limits& limits)
+      : weights_(decoder, source["weights"], b.columns.size, b.rows.size),
+        nr_(limits.kernel.nr),
+        pitch_(nr_ % kPanelRows == 0 ? nr_ : limits.columns) {
+    require(limits.kernel.rhs == DType::float32 && !limits.kernel.packRhs, "the kernel does not read floats");
+    require(limits.depth % kStepDepth == 0 && limits.columns % kPanelRows == 0, "a block must be whole steps");
+    buffer_ = decoder.scratch.reserveBytes(limits.depth * roundUp(limits.columns, pitch_) * widthOf(DType::float32));
+  }
+
+  void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
+    constexpr Index kWidth = widthOf(DType::float32);
+    float* const floats = reinterpret_cast<float*>(scratch + buffer_);
+    const Index depth = block.rows.size();
+    for (Index j = 0; j < block.columns.size(); j += kPanelRows) {
+      weights_.widen(arguments, block.columns.begin + j, block.rows, floats + j / pitch_ * pitch_ * depth + j % pitch_,
+                     pitch_);
+    }
+    call.b = scratch + buffer_;
+    call.bPitch = pitch_ * kWidth;
+    call.bPanel = (pitch_ == nr_ ? depth : 1) * nr_ * kWidth;
+  }
+
+ private:
+  Weights weights_;
+  Index nr_;
+  Index pitch_;  // micro-panels that are not whole panels of the weights lie side by side
+  Index buffer_;
+};
+
 // Row k of b is a shifted line of a staged image, so each cell is copied once, however many taps read it.
 class Shifted : public Rhs {
  public:
@@ -175,12 +208,13 @@ class Shifted : public Rhs {
 std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, Field source, const Matrix& b, const Microkernel& kernel,
                                  Index maxDepth, Index maxColumns) {
   const Limits limits{kernel, maxDepth, maxColumns};
-  require(kernel.form != Form::stencil, "the kernel does not multiply matrices");
+  require(kernel.form < Form::stencil, "the kernel does not multiply matrices");
   const Field kind = source["kind"];
   require(kind.is("shifted") == (kernel.form == Form::shifted), "the kernel does not read b in this form");
   if (kind.is("shifted")) return std::make_unique<Shifted>(decoder, source, b, limits);
   if (kind.is("unpacked")) return std::make_unique<Unpacked>(decoder, b, limits);
   require(kernel.form == Form::broadcast, "the kernel does not read micro-panels");
+  if (kind.is("quantized")) return std::make_unique<Quantized>(decoder, source, b, limits);
   if (kind.is("packed")) return std::make_unique<Packed>(decoder, b, limits);
   return std::make_unique<Prepacked>(decoder, source, b, limits);
 }

@@ -181,6 +181,13 @@ struct Simd<std::uint32_t> : IntegerSimd<std::uint32_t> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm256_sub_epi32(a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm256_max_epu32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(_mm256_mullo_epi32(a, b), c); }
+  static WW_INLINE Vec bitAnd(Vec a, Vec b) { return _mm256_and_si256(a, b); }
+  static WW_INLINE Vec bitOr(Vec a, Vec b) { return _mm256_or_si256(a, b); }
+  static WW_INLINE Vec bitXor(Vec a, Vec b) { return _mm256_xor_si256(a, b); }
+  static WW_INLINE Vec shiftLeft(Vec a, int bits) { return _mm256_slli_epi32(a, bits); }
+  static WW_INLINE Vec shiftRight(Vec a, int bits) { return _mm256_srli_epi32(a, bits); }
+  static WW_INLINE __m256 toFloats(Vec a) { return _mm256_cvtepi32_ps(a); }
+  static WW_INLINE __m256 asFloats(Vec a) { return _mm256_castsi256_ps(a); }
   // Each lane of a and b is two int16.
   static WW_INLINE Vec maddPairs(Vec a, Vec b, Vec c) { return add(_mm256_madd_epi16(a, b), c); }
 };

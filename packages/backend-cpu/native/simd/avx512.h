@@ -155,6 +155,13 @@ struct Simd<std::uint32_t> : IntegerSimd<std::uint32_t> {
   static WW_INLINE Vec sub(Vec a, Vec b) { return _mm512_sub_epi32(a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_epu32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return add(_mm512_mullo_epi32(a, b), c); }
+  static WW_INLINE Vec bitAnd(Vec a, Vec b) { return _mm512_and_si512(a, b); }
+  static WW_INLINE Vec bitOr(Vec a, Vec b) { return _mm512_or_si512(a, b); }
+  static WW_INLINE Vec bitXor(Vec a, Vec b) { return _mm512_xor_si512(a, b); }
+  static WW_INLINE Vec shiftLeft(Vec a, int bits) { return _mm512_slli_epi32(a, bits); }
+  static WW_INLINE Vec shiftRight(Vec a, int bits) { return _mm512_srli_epi32(a, bits); }
+  static WW_INLINE __m512 toFloats(Vec a) { return _mm512_cvtepi32_ps(a); }
+  static WW_INLINE __m512 asFloats(Vec a) { return _mm512_castsi512_ps(a); }
   // Each lane of a and b is two int16.
   static WW_INLINE Vec maddPairs(Vec a, Vec b, Vec c) { return add(_mm512_madd_epi16(a, b), c); }
 };

@@ -125,6 +125,13 @@ struct Simd<std::uint32_t> {
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_u32(a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_u32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vmlaq_u32(c, a, b); }
+  static WW_INLINE Vec bitAnd(Vec a, Vec b) { return vandq_u32(a, b); }
+  static WW_INLINE Vec bitOr(Vec a, Vec b) { return vorrq_u32(a, b); }
+  static WW_INLINE Vec bitXor(Vec a, Vec b) { return veorq_u32(a, b); }
+  static WW_INLINE Vec shiftLeft(Vec a, int bits) { return vshlq_u32(a, vdupq_n_s32(bits)); }
+  static WW_INLINE Vec shiftRight(Vec a, int bits) { return shiftLeft(a, -bits); }
+  static WW_INLINE float32x4_t toFloats(Vec a) { return vcvtq_f32_s32(vreinterpretq_s32_u32(a)); }
+  static WW_INLINE float32x4_t asFloats(Vec a) { return vreinterpretq_f32_u32(a); }
 };
 
 template <>

@@ -79,6 +79,30 @@ struct Simd {
     return make([&](int i) { return i % 2 ? z.lane[i - 1] : -z.lane[i + 1]; });
   }
 
+  static WW_INLINE Vec bitAnd(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] & b.lane[i]; });
+  }
+  static WW_INLINE Vec bitOr(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] | b.lane[i]; });
+  }
+  static WW_INLINE Vec bitXor(Vec a, Vec b) {
+    return make([&](int i) { return a.lane[i] ^ b.lane[i]; });
+  }
+  static WW_INLINE Vec shiftLeft(Vec a, int bits) {
+    return make([&](int i) { return a.lane[i] << bits; });
+  }
+  static WW_INLINE Vec shiftRight(Vec a, int bits) {
+    return make([&](int i) { return a.lane[i] >> bits; });
+  }
+  template <class Float = float>
+  static WW_INLINE auto toFloats(Vec a) {
+    return Simd<Float>::make([&](int i) { return static_cast<Float>(static_cast<std::int32_t>(a.lane[i])); });
+  }
+  template <class Float = float>
+  static WW_INLINE auto asFloats(Vec a) {
+    return bitCast<typename Simd<Float>::Vec>(a);
+  }
+
   static WW_INLINE void transpose(Vec (&rows)[kLanes]) {
     Vec columns[kLanes];
     for (int j = 0; j < kLanes; ++j) columns[j] = make([&](int i) { return rows[i].lane[j]; });

@@ -10,7 +10,8 @@
 //                        min and minimum, the counterparts of max and maximum
 //                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
 //   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
-//   uint32 also          max
+//   uint32 also          max, bitAnd, bitOr, bitXor, shiftLeft, shiftRight
+//                        toFloats, which takes the lanes as signed; asFloats, which keeps their bits
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)
 //                        for float, blendFirst, and timesPowerOfTwo(a, n), which rounds a · 2^n once
 //

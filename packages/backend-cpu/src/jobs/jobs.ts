@@ -8,6 +8,7 @@ import type { Epilogue } from '@warpweft/gemm';
 import type { AttentionJob } from './attention.js';
 import type { Matrix } from './matrix.js';
 import type { PoolJob } from './pool.js';
+import type { DequantizeJob, QuantizedGemmJob, QuantizeJob, RepackJob, Weights } from './quantized.js';
 import type { GatherJob, TopKJob } from './selection.js';
 import type { RowsJob } from './rows.js';
 
@@ -18,13 +19,14 @@ import type { RowsJob } from './rows.js';
  * - `shifted` is the same, but finds each row of b through a table of offsets.
  * - `dot` runs its vectors along k, and so reorders the sum.
  * - `stencil` slides a, as a filter, over a plane. An engine that lists none is given no StencilJob.
+ * - `quantized` decodes quantised weights in registers, and `expanded` reads them decoded to bytes. Both are optional.
  */
 export interface Microkernel {
   /** Its place in the engine's list, where later is better. */
   readonly index: number;
   readonly arithmetic: string;
   readonly isa: string;
-  readonly form: 'broadcast' | 'shifted' | 'dot' | 'stencil';
+  readonly form: 'broadcast' | 'shifted' | 'dot' | 'stencil' | 'quantized' | 'expanded';
   /** What a is read as. */
   readonly lhs: DType;
   /** What b is read as: the same, or a narrower type that widens as it is loaded. */
@@ -107,6 +109,8 @@ export type RhsSource =
   | { readonly kind: 'packed' }
   /** From a PackJob's panels, which it streams and prefetches. */
   | { readonly kind: 'prepacked'; readonly panels: Matrix }
+  /** Widened to float32 panels, in blocks of whole steps and whole panels of the weights. `b` gives only the shape. */
+  | { readonly kind: 'quantized'; readonly weights: Weights }
   /** Staged, with (channel, line) as its rows: patches, without one copy per tap. */
   | { readonly kind: 'shifted'; readonly staging: Staging; readonly gaps?: Gaps };
 
@@ -232,6 +236,10 @@ export type Job =
   | RowsJob
   | GemmJob
   | PackJob
+  | RepackJob
+  | QuantizeJob
+  | DequantizeJob
+  | QuantizedGemmJob
   | WinogradWeightsJob
   | WinogradJob
   | DepthwiseJob

@@ -6,6 +6,7 @@ import type { Descriptor } from '@warpweft/tensor/backend';
 import { invalidArgument } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
+import { panelBytesOf } from '../jobs/quantized.js';
 import { attentionCandidates, sharesAttentionPlan } from './attention.js';
 import { convCandidates } from './conv/candidates.js';
 import { foldCandidates } from './conv/fold.js';
@@ -13,6 +14,9 @@ import { copyCandidates } from './elementwise.js';
 import { matmulCandidates } from './matmul.js';
 import type { Candidate } from './plan.js';
 import { poolCandidates } from './pool.js';
+import { dequantizeCandidates, quantizeCandidates } from './quantized/convert.js';
+import { quantizedMatmulCandidates } from './quantized/matmul.js';
+import { repackCandidates } from './quantized/repack.js';
 import { gatherCandidates, topKCandidates } from './selection.js';
 import { inputCountOf, rowsCandidates } from './rows/candidates.js';
 
@@ -23,6 +27,7 @@ export interface CpuOperation<Problem extends Descriptor = Descriptor> {
   readonly candidates: (descriptor: Problem, machine: Machine) => Candidate[];
   /** For a run that brings none of its own. */
   readonly scalars?: (descriptor: Problem) => readonly number[];
+  readonly panelBytes?: (descriptor: Problem) => number;
   /** For an operation with a size that changes from call to call. Its jobs get that after the scalars. */
   readonly length?: {
     readonly of: (descriptor: Problem) => number;
@@ -46,6 +51,7 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   add: { inputs: inputCountOf, candidates: rowsCandidates },
   matmul: { ...PRODUCT, candidates: matmulCandidates },
   mixedMatmul: { ...PRODUCT, candidates: matmulCandidates },
+  quantizedMatmul: { ...PRODUCT, candidates: quantizedMatmulCandidates },
   conv: { ...PRODUCT, candidates: convCandidates },
   convTranspose: { ...PRODUCT, candidates: convCandidates },
   convWeightGrad: { ...PRODUCT, candidates: convCandidates },
@@ -56,6 +62,9 @@ const OPERATIONS: Readonly<Record<string, CpuOperation<never>>> = {
   avgPool: { inputs: 1, candidates: poolCandidates },
   gather: { inputs: 2, candidates: gatherCandidates },
   topK: { inputs: 1, candidates: topKCandidates },
+  repack: { inputs: 1, candidates: repackCandidates, panelBytes: panelBytesOf },
+  quantize: { inputs: 1, candidates: quantizeCandidates },
+  dequantize: { inputs: 2, candidates: dequantizeCandidates },
 };
 
 export function operationOf({ op }: Descriptor): CpuOperation {

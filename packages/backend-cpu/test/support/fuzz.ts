@@ -3,6 +3,7 @@ import { planAttention } from '@warpweft/attention';
 import { avgPool2d, im2col, maxPool2d } from '@warpweft/conv';
 import type { DType } from '@warpweft/dtype';
 import { gather, topK } from '@warpweft/ops';
+import { dequantize, linear, planLinear, quantize } from '@warpweft/quant';
 import { add } from '@warpweft/tensor';
 import fc from 'fast-check';
 import { expect } from 'vitest';
@@ -36,6 +37,11 @@ function recordValidCalls(addon: Addon, isa: Isa) {
   avgPool2d(device.zeros([1, 20, 19, 3]), { kernel: [20, 19], layout: 'channels-last' });
   for (const table of [image, image.transpose()]) gather(table, device.tensor([1, -1, 0, 2], { dtype: 'int32' }));
   topK(image.reshape([2, -1]), 5);
+  const [x, weight] = [device.randn([7, 64], { seed: 2 }), quantize(device.randn([19, 64], { seed: 3 }), 'q4_0')];
+  dequantize(weight);
+  gather(weight, device.tensor([18, 19], { dtype: 'int32' }));
+  for (const sku of planLinear(device, { x, weight, quantizeInput: true }).candidates)
+    linear(x, weight, { quantizeInput: true, sku });
   for (const mask of [device.zeros([2, 1, 1, 9], { dtype: 'bool' }), device.zeros([2, 9])]) {
     const operands = { q: image.slice(2, 0, 2), k: image.slice(1, 0, 1), v: image.slice(1, 1, 2), mask };
     for (const sku of planAttention(device, operands).candidates) {

@@ -25,7 +25,11 @@ export interface Prepared {
 type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
 
 /** This engine lists no stencil kernel, and so is given no such job. */
-const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
+const PREPARERS: {
+  readonly [
+    Kind in Exclude<Job, { kind: 'stencil' | 'repack' | 'quantize' | 'dequantize' | 'quantizedGemm' }> as Kind['kind']
+  ]: Preparer<Kind>;
+} = {
   map: prepareMap,
   rows: prepareRows,
   attention: prepareAttention,

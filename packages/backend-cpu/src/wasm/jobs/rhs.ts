@@ -96,6 +96,8 @@ export function presenterOf(setup: Setup, blocks: RhsBlocks, source: RhsSource):
       return packed(setup, blocks);
     case 'prepacked':
       return prepacked(setup, blocks, source.panels);
+    case 'quantized':
+      throw new Error('this engine cannot widen quantised weights');
     case 'shifted':
       return shifted(setup, blocks, source.staging);
   }
