@@ -11,6 +11,9 @@ import { modes, useOpened, WASM } from './devices.js';
 
 describe('during the call', () => testConformance(useDevice(WASM), 'smoke'));
 
+describe('with rounded inputs', () =>
+  testConformance(useDevice(WASM), 'light', ['linear/weights/{q4_0,q5_1,q8_0,q2_K,q6_K}']));
+
 describe.each(modes.slice(1))('%s', (_, open) => {
   const share = ['{storage,ordering,memory,errors,vectors}', '*/{workspace,reuse}', '*/large/float32'];
   testConformance(useOpened(open), 'light', unlessFull(share));

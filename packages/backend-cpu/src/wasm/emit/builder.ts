@@ -95,6 +95,16 @@ export class Builder {
     });
   }
 
+  /** Runs `body` for 0, `step` and so on, below `end`. */
+  count(end: number, step: number, body: (index: Value) => void): void {
+    if (end === step) return body(i32.constant(0));
+    const index = this.let(0);
+    this.while(i32.ne(index, end), () => {
+      body(index);
+      this.advance(index, step);
+    });
+  }
+
   /**
    * Takes `count` steps, in rounds of up to `length`, with `nextRound` after each whole one.
    *
@@ -111,6 +121,15 @@ export class Builder {
     nextRound();
     this.advance(remaining, -length);
     this.do([OPCODE.branch, 0, END, END]);
+  }
+
+  /** Keeps the parts of `body` apart, as `unrolled` does, by exits that are never taken. A fence lies in no inner block. */
+  fenced(body: (fence: () => void) => void): void {
+    const zero = this.let(i32.load(i32.constant(ZEROS)));
+    let fences = 0;
+    this.do([OPCODE.block, NO_RESULT]);
+    body(() => this.do([i32.eq(zero, ++fences).code, OPCODE.branchIf, 0]));
+    this.do(END);
   }
 
   call(host: HostFunction, ...operands: Value[]): Value {

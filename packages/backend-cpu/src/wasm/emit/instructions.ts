@@ -59,8 +59,17 @@ export const i32 = {
   mul: instruction(I32, 0x6c),
   div: instruction(I32, 0x6d),
   and: instruction(I32, 0x71),
+  or: instruction(I32, 0x72),
+  rotateLeft: instruction(I32, 0x77),
   fromI64: instruction(I32, 0xa7),
   load: (address: Value, offset = 0): Value => ({ type: I32, code: [address.code, 0x28, 0, unsigned(offset)] }),
+  store: (bytes: 1 | 2 | 4, address: Value, value: Value, offset: number): Code => [
+    address.code,
+    value.code,
+    { 1: 0x3a, 2: 0x3b, 4: 0x36 }[bytes],
+    0,
+    unsigned(offset),
+  ],
 };
 
 export const i64 = { fromF64: instruction(I64, [0xfc, 6]), unsignedFromF64: instruction(I64, [0xfc, 7]) };
@@ -103,16 +112,20 @@ function lanesOf<Name extends string>(
   return { ...vectorInstructions(opcodes, constant), ...lanes };
 }
 
-export const i8x16 = vectorInstructions({ splat: 0x0f, lt: 0x25 });
-export const i16x8 = vectorInstructions({ extend: 0x87, extendUnsigned: 0x89 });
+export const i8x16 = vectorInstructions({ splat: 0x0f, lt: 0x25, sub: 0x71 });
+
+// prettier-ignore
+export const i16x8 = vectorInstructions({
+  extend: 0x87, extendUnsigned: 0x89, shiftLeft: 0x8b, shiftRightSigned: 0x8c, shiftRight: 0x8d, add: 0x8e, relaxedDot: 0x112,
+});
 
 // prettier-ignore
 export const i32x4 = {
   ...lanesOf(I32, (value) => vectorOf(new Int32Array(4).fill(value)), { splat: 0x11, extract: 0x1b }, {
     ne: 0x38, lt: 0x39, gt: 0x3b, add: 0xae, sub: 0xb1, mul: 0xb5, minUnsigned: 0xb7, max: 0xb8,
-    extend: 0xa7, extendUnsigned: 0xa9, dotPairs: 0xba,
+    extend: 0xa7, extendUnsigned: 0xa9, dotPairs: 0xba, relaxedDotAdd: 0x113, fromF32: 0xf8,
   }),
-  ...vectorInstructions({ shiftLeft: 0xab, shiftRight: 0xad }),
+  ...vectorInstructions({ shiftLeft: 0xab, shiftRightSigned: 0xac, shiftRight: 0xad }),
 };
 
 // prettier-ignore
@@ -130,7 +143,7 @@ export type FloatLanes = Lanes &
 // prettier-ignore
 export const f32x4 = lanesOf(F32, (value) => vectorOf(new Float32Array(4).fill(value)), { splat: 0x13, extract: 0x1f }, {
   ne: 0x42, lt: 0x43, gt: 0x44, abs: 0xe0, neg: 0xe1, add: 0xe4, sub: 0xe5, mul: 0xe6, div: 0xe7, min: 0xea, max: 0xeb,
-  eq: 0x41, sqrt: 0xe3, relaxedMadd: 0x105, fromI32: 0xfa, fromU32: 0xfb, demote: 0x5e,
+  eq: 0x41, sqrt: 0xe3, relaxedMadd: 0x105, fromI32: 0xfa, fromU32: 0xfb, demote: 0x5e, nearest: 0x6a,
 });
 
 // prettier-ignore

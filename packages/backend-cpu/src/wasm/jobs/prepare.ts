@@ -8,6 +8,8 @@ import { prepareGemm } from './gemm.js';
 import { prepareMap } from './map.js';
 import { preparePack } from './packer.js';
 import { preparePool } from './pool.js';
+import { prepareDequantize, prepareQuantize, prepareRepack } from './quantize.js';
+import { prepareQuantizedGemm } from './quantized-gemm.js';
 import { prepareRows } from './rows.js';
 import { Setup, type Stage } from './setup.js';
 import { prepareTopK } from './top-k.js';
@@ -25,11 +27,7 @@ export interface Prepared {
 type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
 
 /** This engine lists no stencil kernel, and so is given no such job. */
-const PREPARERS: {
-  readonly [
-    Kind in Exclude<Job, { kind: 'stencil' | 'repack' | 'quantize' | 'dequantize' | 'quantizedGemm' }> as Kind['kind']
-  ]: Preparer<Kind>;
-} = {
+const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
   map: prepareMap,
   rows: prepareRows,
   attention: prepareAttention,
@@ -41,6 +39,10 @@ const PREPARERS: {
   pool: preparePool,
   gather: prepareGather,
   topK: prepareTopK,
+  quantize: prepareQuantize,
+  repack: prepareRepack,
+  dequantize: prepareDequantize,
+  quantizedGemm: prepareQuantizedGemm,
 };
 
 export function prepare(library: Library, job: Job): Prepared {

@@ -3,9 +3,12 @@ import { byteWidth } from '@warpweft/dtype';
 
 import { haloOf, type Microkernel, type RhsSource, type Staging } from '../../jobs/jobs.js';
 import { countOf, keepsBits, transposed, type Matrix } from '../../jobs/matrix.js';
+import type { Weights } from '../../jobs/quantized.js';
 import { ceilDiv } from '../../plan/grid.js';
 import { range } from '../emit/builder.js';
+import { LANES } from '../kernels/quantized/step-reader.js';
 import { packedLayout, packerOf, panelElements, type RhsBlocks } from './packer.js';
+import { widenerOf } from './quantize.js';
 import { blockOf, type Block, type Frame, type Region, type Setup } from './setup.js';
 import { Gather, moveOf } from './transfer.js';
 
@@ -69,6 +72,18 @@ function prepacked(setup: Setup, blocks: RhsBlocks, panels: Matrix): Present {
   };
 }
 
+/** Widened into micro-panels, four columns at a time. */
+function quantized(setup: Setup, blocks: RhsBlocks, weights: Weights): Present {
+  const { kernel } = blocks;
+  const [widen, panels] = [widenerOf(setup, weights, 4 * kernel.nr), reservePanels(setup, blocks)];
+  return (frame, { row, rows, column, columns }) => {
+    const rhs = panelsAt(panels.in(frame).address, kernel, rows);
+    for (let j = 0; j < columns; j += LANES)
+      widen(frame, column + j, row, rows, rhs.address + Math.floor(j / kernel.nr) * rhs.panel + 4 * (j % kernel.nr));
+    return rhs;
+  };
+}
+
 /** Row k of b is a shifted line of a staged image, so each cell is copied once, however many taps read it. */
 function shifted(setup: Setup, { kernel, depth, columns: maxColumns }: RhsBlocks, staging: Staging): Present {
   const { taps, lines: perChannel } = staging;
@@ -97,7 +112,7 @@ export function presenterOf(setup: Setup, blocks: RhsBlocks, source: RhsSource):
     case 'prepacked':
       return prepacked(setup, blocks, source.panels);
     case 'quantized':
-      throw new Error('this engine cannot widen quantised weights');
+      return quantized(setup, blocks, source.weights);
     case 'shifted':
       return shifted(setup, blocks, source.staging);
   }

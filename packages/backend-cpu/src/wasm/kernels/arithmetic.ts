@@ -6,8 +6,11 @@ import type { Builder } from '../emit/builder.js';
 import { f32x4, f64x2, i32x4, i64x2, vectorOf, type FloatLanes, type Lanes, type Value } from '../emit/instructions.js';
 import { fmaOfDoubles, fmaOfSingles } from './fma.js';
 
-/** `simd128` multiplies and then adds, `relaxed_simd` leaves it to the runtime, and `emulated_fma` always rounds once. */
-export type WasmIsa = 'simd128' | 'relaxed_simd' | 'emulated_fma';
+/**
+ * `simd128` multiplies and then adds, `relaxed_simd` leaves it to the runtime, and `emulated_fma` always rounds once.
+ * `relaxed_dot` is relaxed SIMD on a processor that has a dot product of four bytes.
+ */
+export type WasmIsa = 'simd128' | 'relaxed_simd' | 'relaxed_dot' | 'emulated_fma';
 
 export interface Arithmetic {
   readonly isa: string;
@@ -33,6 +36,6 @@ export function madd(k: Builder, { isa, lhs, sum }: Arithmetic, a: Value, b: Val
   const lanes = lanesOf(sum);
   if (lhs === 'int16') return i32x4.add(c, i32x4.dotPairs(a, b));
   if (isIntegral(sum) || isa === 'simd128') return lanes.add(c, lanes.mul(a, b));
-  if (isa === 'relaxed_simd') return floatLanesOf(sum).relaxedMadd(a, b, c);
+  if (isa !== 'emulated_fma') return floatLanesOf(sum).relaxedMadd(a, b, c);
   return (lanes === f32x4 ? fmaOfSingles : fmaOfDoubles)(k, k.let(a), k.let(b), k.let(c));
 }

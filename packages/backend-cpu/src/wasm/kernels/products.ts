@@ -1,8 +1,10 @@
 // The microkernels that the planner may choose from. Later is better.
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { minifloats, partsOf } from '@warpweft/dtype/internal';
+import { PANEL_ROWS } from '@warpweft/quant/internal';
 
 import type { Microkernel } from '../../jobs/jobs.js';
+import { STEP_DEPTH } from '../../jobs/quantized.js';
 import { VECTOR_BYTES } from '../emit/instructions.js';
 import type { Traits } from '../probe.js';
 import type { WasmIsa } from './arithmetic.js';
@@ -54,17 +56,42 @@ function integerKernels(): Entry[] {
   ];
 }
 
-/** Two multipliers of one vector each. */
-function costOf({ sum, kr }: Entry): number {
-  return (byteWidth(sum) * partsOf(sum)) / (2 * VECTOR_BYTES * kr);
+/** They decode the weights once for each tile, so a tile is as tall as the registers allow. */
+function quantizedKernels({ fuses, vectorRegisters }: Traits): Entry[] {
+  const common = {
+    form: 'quantized',
+    rhs: 'uint8',
+    sum: 'float32',
+    nr: PANEL_ROWS,
+    kr: STEP_DEPTH,
+    exact: false,
+  } as const;
+  const isa = fuses ? 'relaxed_simd' : 'simd128';
+  // Off x86, a dot product of four bytes is one instruction.
+  const integerIsa = fuses && vectorRegisters === 32 ? 'relaxed_dot' : isa;
+  return [
+    { ...common, arithmetic: 'f32', lhs: 'float32', isa, mr: ROWS },
+    { ...common, arithmetic: 'i8', lhs: 'int8', isa: integerIsa, mr: 2 * ROWS },
+  ];
 }
 
-export function productKernels({ fuses, vectorRegisters }: Traits): Microkernel[] {
+/** Two multipliers of one vector each. */
+function costOf({ lhs, sum }: Entry): number {
+  const termsPerLane = byteWidth(lhs) < 4 ? 2 : 1;
+  return (byteWidth(sum) * partsOf(sum)) / (2 * VECTOR_BYTES * termsPerLane);
+}
+
+export function productKernels(traits: Traits): Microkernel[] {
+  const { fuses, vectorRegisters } = traits;
   const floats = fuses
     ? floatKernels('relaxed_simd', true)
     : [...floatKernels('emulated_fma', true), ...floatKernels('simd128', false)];
   const isTall = ({ form, mr, rhs, lhs }: Entry): boolean =>
     vectorRegisters === 32 && form !== 'dot' && mr === ROWS && rhs === lhs;
   const sized = floats.map((entry) => (isTall(entry) ? { ...entry, mr: 2 * ROWS } : entry));
-  return [...sized, ...integerKernels()].map((entry, index) => ({ index, ...entry, cyclesPerTerm: costOf(entry) }));
+  return [...sized, ...integerKernels(), ...quantizedKernels(traits)].map((entry, index) => ({
+    index,
+    ...entry,
+    cyclesPerTerm: costOf(entry),
+  }));
 }

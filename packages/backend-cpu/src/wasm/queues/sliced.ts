@@ -25,7 +25,7 @@ function termsPerElement(job: Job): number {
     return (
       (countOf(job.sums.cache.matrix.rows) / job.grid.columns) * (countOf(job.q.columns) + countOf(job.out.columns))
     );
-  return job.kind === 'gemm' ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
+  return 'depth' in job ? job.depth : job.kind === 'winograd' ? 36 * job.variant.channels : TERMS_PER_MOVE;
 }
 
 /** The same job, with the same results, in tasks that are short enough to stop between. */
@@ -36,6 +36,8 @@ export function withBriefTasks(job: Job): Job {
   if (job.kind === 'attention') grid.blockRows = Math.min(grid.blockRows, roundDown(elements, job.mc));
   if (job.kind === 'gemm')
     grid.blockRows = Math.min(grid.blockRows, roundDown(elements / grid.blockColumns, 4 * job.mc));
+  if (job.kind === 'quantizedGemm')
+    grid.blockRows = Math.min(grid.blockRows, roundDown(elements / grid.blockColumns, job.kernel.mr));
   if (job.kind === 'winograd') {
     grid.blockColumns = Math.min(grid.blockColumns, roundDown(elements / grid.blockRows, job.variant.chunk));
   }
