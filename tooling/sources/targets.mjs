@@ -38,7 +38,13 @@ const cuda = (arch) => async (load, record) => {
 };
 
 async function metal(load, record) {
-  const gpu = { name: 'none', simdgroupMatrices: true, maxBufferBytes: 2 ** 30, maxThreadgroupBytes: 32768 };
+  const gpu = {
+    name: 'none',
+    simdgroupMatrices: true,
+    maxBufferBytes: 2 ** 30,
+    workingSetBytes: 2 ** 32,
+    maxThreadgroupBytes: 32768,
+  };
   const session = obliging({ gpu, compile: ({ source }) => record(source) });
   return (await load('backend-metal')).metal({ driver: { open: () => session } });
 }

@@ -184,6 +184,7 @@ class Session : public Napi::ObjectWrap<Session> {
     description["simulated"] = false;
     description["simdgroupMatrices"] = gpu.hasSimdgroupMatrices();
     description["maxBufferBytes"] = gpu.maxBufferBytes();
+    description["workingSetBytes"] = gpu.workingSetBytes();
     description["maxThreadgroupBytes"] = gpu.maxThreadgroupBytes();
     return description;
   }

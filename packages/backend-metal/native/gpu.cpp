@@ -41,6 +41,8 @@ bool Gpu::hasSimdgroupMatrices() const { return mtl::device::supportsFamily(devi
 
 size_t Gpu::maxBufferBytes() const { return mtl::device::maxBufferLength(device_) / 16 * 16; }
 
+size_t Gpu::workingSetBytes() const { return mtl::device::recommendedMaxWorkingSetSize(device_); }
+
 size_t Gpu::maxThreadgroupBytes() const { return mtl::device::maxThreadgroupMemoryLength(device_); }
 
 Reference Gpu::newCommandQueue() const {

@@ -35,6 +35,7 @@ class Gpu {
   std::string name() const;
   bool hasSimdgroupMatrices() const;
   size_t maxBufferBytes() const;
+  size_t workingSetBytes() const;
   size_t maxThreadgroupBytes() const;
 
   Reference newCommandQueue() const;

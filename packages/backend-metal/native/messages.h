@@ -62,6 +62,7 @@ namespace device {
 constexpr Message<Id()> name{"name"};
 constexpr Message<Bool(Integer family)> supportsFamily{"supportsFamily:"};
 constexpr Message<UInteger()> maxBufferLength{"maxBufferLength"};
+constexpr Message<uint64_t()> recommendedMaxWorkingSetSize{"recommendedMaxWorkingSetSize"};
 constexpr Message<UInteger()> maxThreadgroupMemoryLength{"maxThreadgroupMemoryLength"};
 constexpr Message<Id()> newCommandQueue{"newCommandQueue"};
 constexpr Message<Id(UInteger length, UInteger options)> newBuffer{"newBufferWithLength:options:"};

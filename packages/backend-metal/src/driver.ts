@@ -12,6 +12,8 @@ export interface GpuDescription {
   /** Where it has them, a simdgroup is 32 threads. */
   readonly simdgroupMatrices: boolean;
   readonly maxBufferBytes: number;
+  /** `recommendedMaxWorkingSetSize`: beyond this much in buffers, the system starts to swap. */
+  readonly workingSetBytes: number;
   readonly maxThreadgroupBytes: number;
 }
 

@@ -1,7 +1,7 @@
 // A Metal GPU, as the facts that the shared planner needs.
 import type { DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
-import { simtKernel, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
+import { simtKernel, WORK_PER_THREAD, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
 
 import type { GpuDescription } from './driver.js';
 import { SIMDGROUP_THREADS } from './msl/simdgroup.js';
@@ -42,6 +42,7 @@ export function targetOf({ simdgroupMatrices, maxBufferBytes, maxThreadgroupByte
     maxGrid: [2 ** 31 / MAX_THREADS, 65535, 65535], // Metal numbers the threads along an axis in 32 bits
     maxOperandBytes: maxBufferBytes,
     threadsToFill: THREADS_TO_FILL,
+    maxLaunchWork: THREADS_TO_FILL * WORK_PER_THREAD,
     // On other GPUs, the size of a simdgroup can differ from one kernel to the next.
     subgroupSize: simdgroupMatrices ? SIMDGROUP_THREADS : undefined,
     tiledKernels: [

@@ -1,7 +1,8 @@
 import { conv2d } from '@warpweft/conv';
 import { matmul, planMatmul } from '@warpweft/gemm';
+import { simulatedDriver } from '@warpweft/metal-sim';
 import { add } from '@warpweft/tensor';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 
 import { metal, type MetalDevice } from '../src/index.js';
 import { failure, hasSimulator, simulated, warnings } from './drivers.js';
@@ -95,6 +96,41 @@ describe.runIf(hasSimulator)('on the simulator', () => {
     const derived = matmul(sum, b, SIMDGROUP);
     await expect(device.synchronize()).rejects.toEqual(failure('KERNEL_FAULT', 'out of bounds'));
     await expect(derived.read()).rejects.toEqual(failure('KERNEL_FAULT', 'out of bounds'));
+  });
+
+  /** It has buffers of any size, and runs nothing. */
+  async function idleDevice(facts = {}) {
+    const session = Object.assign(simulatedDriver({ simdgroupMatrices: false }).open(), {
+      newBuffer: () => 0,
+      releaseBuffer: () => undefined,
+      compile: () => 0,
+      dispatch: vi.fn(),
+    });
+    Object.assign(session.gpu, facts);
+    return { device: await metal({ driver: { open: () => session } }), session };
+  }
+
+  test('a long product is spread over command buffers, and short ones share one', async () => {
+    const { device, session } = await idleDevice();
+    const commit = vi.spyOn(session, 'commit');
+    const [short, long] = [256, 4096].map((size) => device.zeros([size, size]));
+    for (let count = 0; count < 8; count++) matmul(short, short);
+    expect(commit).not.toHaveBeenCalled();
+    session.dispatch.mockClear();
+    matmul(long, long);
+    expect(session.dispatch).toHaveBeenCalledTimes(16);
+    expect(commit).toHaveBeenCalledTimes(16);
+  });
+
+  test('the pool gives way, and then allocation is refused, where the system would start to swap', async () => {
+    const { device } = await idleDevice({ workingSetBytes: 10 * 1024 });
+    const kibibytes = (count: number) => device.zeros([count * 256]);
+    for (const tensor of [kibibytes(4), kibibytes(1), kibibytes(2)].slice(1)) tensor.dispose();
+    expect(() => kibibytes(7)).toThrow(failure('OUT_OF_MEMORY', '7168 more bytes, beside 4096 in use, pass the 10240'));
+    kibibytes(3);
+    expect(device.memory().pooledBytes).toBe(3 * 1024);
+    kibibytes(3);
+    expect(device.memory().pooledBytes).toBe(0);
   });
 
   test('reads and writes take their turns among queued work', async () => {

@@ -6,6 +6,7 @@ import type { Backend, Borrowed, Descriptor, Kernel } from '@warpweft/tensor/bac
 import { invalidArgument, roundUp } from '@warpweft/tensor/internal';
 
 import type { Connection } from './connect.js';
+import { widensHalvesExactly } from './halves.js';
 import { describeAdapter, type WebGpuDeviceInfo } from './info.js';
 import { Allocator, type Allocation } from './runtime/allocator.js';
 import { ErrorWatch } from './runtime/errors.js';
@@ -34,7 +35,12 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
   constructor(connection: Connection) {
     const { device, info } = connection;
     this.device = device;
-    this.target = targetOf({ limits: device.limits, features: device.features, info });
+    this.target = targetOf({
+      limits: device.limits,
+      features: device.features,
+      info,
+      hasPackedDot: connection.hasPackedDot,
+    });
     const maxBytes = wholeWords(this.target.maxOperandBytes);
     this.info = describeAdapter(info, maxBytes);
     this.#connection = connection;
@@ -50,12 +56,21 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
       maxBytes: wholeWords(device.limits.maxBufferSize),
       maxPooledBytes: 32 * MEBIBYTE,
     });
-    this.#context = { device, errors, queue, maxBindingBytes: maxBytes, placeholder: this.allocate(0, true) };
+    this.#context = {
+      device,
+      errors,
+      queue,
+      maxBindingBytes: maxBytes,
+      placeholder: this.allocate(0, true),
+      unpacksHalves: true,
+    };
     this.#planner = new GpuPlanner(this, { exactFma: false });
   }
 
   /** WebGPU cannot wait for a result at a kernel's first use, so the optional kernels check themselves now. */
   async checkOptionalKernels(): Promise<void> {
+    this.#context.unpacksHalves = await widensHalvesExactly(this);
+    if (!this.#context.unpacksHalves) this.#planner.close(); // the check's own kernel is not to be used again
     await this.#planner.checkFamilies();
     await this.synchronize();
     this.#tensors.releasePooled();
@@ -151,7 +166,7 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
 
   #wait(operation: string): Promise<void> {
     this.queue.flush();
-    return this.#errors.check(operation, this.device.queue.onSubmittedWorkDone());
+    return this.#errors.check(operation, this.queue.polledUntil(this.device.queue.onSubmittedWorkDone()));
   }
 
   async #readBack(
@@ -170,7 +185,7 @@ export class WebGpuBackend implements Backend<Allocation, WebGpuDeviceInfo>, Gpu
       const mapping = this.#errors.watch('reading a buffer', ['validation'], () =>
         readback.buffer.mapAsync(MAP_FOR_READING, 0, size),
       );
-      await this.#errors.check('read', mapping);
+      await this.#errors.check('read', this.queue.polledUntil(mapping));
       // Another read may have reported the failure already, but these bytes are still not the result.
       const failure = creation?.failure ?? lastWrite?.failure ?? batch.failure;
       if (failure) throw failure;

@@ -14,6 +14,8 @@ export interface WebGpuOptions {
 export interface Connection {
   readonly device: GPUDevice;
   readonly info: AdapterInfo;
+  /** Whether its WGSL has dot products of packed bytes. */
+  readonly hasPackedDot: boolean;
   /** Destroys the device, unless it is the application's. */
   release(): void;
 }
@@ -38,7 +40,13 @@ export async function connect(options: unknown): Promise<Connection> {
   const given = checkOptions('webgpu', options, ['device', 'adapter']);
   const device = checkKind<GPUDevice>('webgpu', 'device', given.device, A_DEVICE);
   const adapter = checkKind<GPUAdapter>('webgpu', 'adapter', given.adapter, AN_ADAPTER);
-  if (device) return { device, info: adapter?.info ?? device.adapterInfo ?? {}, release: () => undefined };
+  if (device)
+    return {
+      device,
+      info: adapter?.info ?? device.adapterInfo ?? {},
+      hasPackedDot: hasPackedDot(),
+      release: () => undefined,
+    };
   return requestDevice(adapter ?? (await defaultAdapter()));
 }
 
@@ -50,7 +58,7 @@ async function requestDevice(adapter: GPUAdapter): Promise<Connection> {
   };
   try {
     const device = await adapter.requestDevice(descriptor);
-    return { device, info: adapter.info ?? {}, release: () => device.destroy() };
+    return { device, info: adapter.info ?? {}, hasPackedDot: hasPackedDot(), release: () => device.destroy() };
   } catch (cause) {
     throw unavailable(
       'webgpu',
@@ -58,6 +66,12 @@ async function requestDevice(adapter: GPUAdapter): Promise<Connection> {
       cause,
     );
   }
+}
+
+/** Only the `GPU` object tells. Where there is no global one, it is Dawn's, which has them. */
+function hasPackedDot(): boolean {
+  const gpu = (globalThis as { navigator?: { gpu?: Partial<GPU> } }).navigator?.gpu;
+  return !gpu || gpu.wgslLanguageFeatures?.has('packed_4x8_integer_dot_product') === true;
 }
 
 async function defaultAdapter(): Promise<GPUAdapter> {

@@ -17,7 +17,11 @@ export interface WebGpuDeviceInfo extends DeviceInfo {
 export function describeAdapter(info: AdapterInfo, maxTensorBytes: number): WebGpuDeviceInfo {
   const { vendor = '', architecture = '', device, description } = info;
   const name = description || [vendor, architecture, device].filter(Boolean).join(' ') || 'unnamed adapter';
-  const software =
-    info.isFallbackAdapter === true || /swiftshader|llvmpipe|software|warp/i.test(`${architecture} ${name}`);
-  return { backend: 'webgpu', name, vendor, architecture, software, maxTensorBytes };
+  return { backend: 'webgpu', name, vendor, architecture, software: isSoftware(info), maxTensorBytes };
+}
+
+export function isSoftware({ isFallbackAdapter, architecture, device, description }: AdapterInfo): boolean {
+  return (
+    isFallbackAdapter === true || /swiftshader|llvmpipe|software|warp/i.test([architecture, device, description].join())
+  );
 }

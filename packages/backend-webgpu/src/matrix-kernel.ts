@@ -14,7 +14,7 @@ import {
 import type { Factor, Factors, Multiplier, SharedTile, Sums, TiledKernel } from '@warpweft/gpu';
 import { bytesOf, constant, type Address, type Fragment, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
 
-import type { MatrixInstruction } from './wgsl/matrix-instructions.js';
+import type { WgslInstruction } from './wgsl/instructions.js';
 
 /** One shape of matrix that an adapter can multiply. */
 export interface MatrixConfig {
@@ -89,7 +89,7 @@ function stagedTile(k: KernelBuilder, { component, block }: Shape, { dtype, alon
 
 function issue(
   k: KernelBuilder,
-  instruction: MatrixInstruction,
+  instruction: WgslInstruction,
   outputs: Fragment[],
   inputs: (Address | Fragment)[],
 ): void {
@@ -100,7 +100,7 @@ function matrixMultiplier(k: KernelBuilder, shape: Shape, factors: Factors): Mul
   const { M, N, K, component, block } = shape;
   const [lhs, rhs] = [factors.lhs, factors.rhs].map((factor) => stagedTile(k, shape, factor));
   const subgroup = k.variable('subgroupId', constant('u32', 0));
-  k.native({ name: 'subgroupId' } satisfies MatrixInstruction, [subgroup], []);
+  k.native({ name: 'subgroupId' } satisfies WgslInstruction, [subgroup], []);
   const rows = range(block / 2, M).map((row) => subgroup.div(2).fma(block / 2, row));
   const columns = range(block / 2, N).map((column) => subgroup.rem(2).fma(block / 2, column));
   const sums = rows.map(() => columns.map(() => k.fragment('sums', `subgroup_matrix_result<f32, ${N}, ${M}>`)));

@@ -46,7 +46,7 @@ function candidatesFor([m, n, k]: number[], request: Partial<KernelRequest> = {}
 
 describe('the choice of kernel', () => {
   test.for([
-    [[2048, 2048, 2048], 'tiled_128x128x8_8x8'],
+    [[2048, 2048, 256], 'tiled_128x128x8_8x8'],
     [[256, 256, 64], 'tiled_32x32x8_4x4'],
     [[64, 64, 65536], 'splitk'],
     [[1, 8192, 2048], 'rows1'],
@@ -59,7 +59,7 @@ describe('the choice of kernel', () => {
   });
 
   test('leaves the direct kernel out where tuning would run it for seconds', () => {
-    expect(candidatesFor([4096, 4096, 4096]).map(({ name }) => name)).toEqual([
+    expect(candidatesFor([2048, 2048, 2048]).map(({ name }) => name)).toEqual([
       'matmul_float32_tiled_128x128x8_8x8',
       'matmul_float32_tiled_32x32x8_4x4',
     ]);

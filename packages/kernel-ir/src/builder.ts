@@ -30,17 +30,17 @@ export class KernelBuilder {
   readonly indexType: IndexType;
   /** This thread's number in its block. */
   readonly thread = builtin('thread');
-  /** This block's number in the launch, however the grid was folded. */
+  /** This block's number in the launch, however that was cut into parts and its grid folded. */
   readonly block: Value;
   readonly sharedMemories: SharedMemory[] = [];
   #statements: Statement[] = [];
   readonly #uses = new Map<string, number>();
 
-  constructor(threads: number, indexType: IndexType) {
+  constructor(threads: number, indexType: IndexType, firstBlock: ValueLike = 0) {
     this.threads = threads;
     this.indexType = indexType;
     const row = builtin('blockZ').to(indexType).fma(builtin('gridY'), builtin('blockY'));
-    this.block = this.let('block', row.fma(builtin('gridX'), builtin('blockX')));
+    this.block = this.let('block', row.fma(builtin('gridX'), builtin('blockX')).add(firstBlock));
   }
 
   get statements(): readonly Statement[] {

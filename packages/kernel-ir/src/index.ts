@@ -3,7 +3,7 @@ export { KernelBuilder, type Variable } from './builder.js';
 export { C_OPERATORS, indent, spellBlock, spellCall, spellExpression } from './c-syntax.js';
 export type { ExpressionSyntax, StatementSyntax } from './c-syntax.js';
 export { sharedLayoutOf, statementsIn } from './inspect.js';
-export { createLaunch, foldGrid, type Grid, type Launch } from './launch.js';
+export { argumentsForBlocks, createLaunch, foldGrid, type Grid, type Launch } from './launch.js';
 export { exp, expm1NearZero, log, polynomial } from './math.js';
 export type * from './nodes.js';
 export { reduceBlock, type Reduction } from './reduce.js';

@@ -17,6 +17,8 @@ export interface LaunchOptions<Spec> {
   /** Blocks for one member of the batch. */
   readonly blocks: number;
   readonly batch?: number;
+  /** Roughly what one thread issues, where that grows with the problem. */
+  readonly instructions?: number;
   readonly spec: Spec;
   readonly emit: (k: KernelBuilder, spec: Bound<Spec>) => void;
 }
@@ -26,6 +28,8 @@ export interface Launch {
   readonly key: string;
   readonly blocks: number;
   readonly batch: number;
+  readonly threads: number;
+  readonly instructions: number;
   readonly indexType: IndexType;
   /** In the order of the definition's `buffers`. */
   readonly buffers: readonly BufferUse[];
@@ -78,9 +82,9 @@ export function createLaunch<Spec extends object>(options: LaunchOptions<Spec>):
   return new PackedLaunch(options, form, leaves);
 }
 
-/** Those that come before the spec's own: the number of blocks. */
+/** Those that come before the spec's own: the range of blocks to run. */
 function leavesOf<Spec>({ blocks, batch = 1 }: LaunchOptions<Spec>): Leaves {
-  return { marked: [index(blocks * batch)], buffers: [] };
+  return { marked: [index(blocks * batch), index(0)], buffers: [] };
 }
 
 function indexTypeOf<Spec>({ name, blocks, threads }: LaunchOptions<Spec>, { marked, buffers }: Leaves): IndexType {
@@ -96,7 +100,8 @@ function indexTypeOf<Spec>({ name, blocks, threads }: LaunchOptions<Spec>, { mar
 
 function formOf<Spec extends object>(options: LaunchOptions<Spec>, pattern: Pattern, leaves: Leaves): Form {
   const { name, threads } = options;
-  const [indexType, spec] = [indexTypeOf(options, leaves), { blockCount: leaves.marked[0], ...options.spec }];
+  const [blockCount, firstBlock] = leaves.marked;
+  const [indexType, spec] = [indexTypeOf(options, leaves), { blockCount, firstBlock, ...options.spec }];
   const places = layOut(leaves.marked, indexType);
   const replaceable = places.flatMap((place) => {
     const { slot } = leaves.marked[place.leaf];
@@ -111,6 +116,8 @@ class PackedLaunch<Spec> implements Launch {
   readonly key: string;
   readonly blocks: number;
   readonly batch: number;
+  readonly threads: number;
+  readonly instructions: number;
   readonly indexType: IndexType;
   readonly buffers: readonly BufferUse[];
   readonly arguments: Uint8Array;
@@ -120,10 +127,13 @@ class PackedLaunch<Spec> implements Launch {
   /** The packed values of the form's `replaceable`. */
   readonly #scalars: readonly number[];
 
-  constructor({ name, emit, blocks, batch = 1 }: LaunchOptions<Spec>, form: Form, { marked, buffers }: Leaves) {
+  constructor(options: LaunchOptions<Spec>, form: Form, { marked, buffers }: Leaves) {
+    const { name, emit, blocks, batch = 1, instructions = 0 } = options;
     this.key = form.key;
     this.blocks = blocks;
     this.batch = batch;
+    this.threads = form.threads;
+    this.instructions = instructions;
     this.indexType = form.indexType;
     this.buffers = buffers;
     this.arguments = pack(form.places, marked);
@@ -201,10 +211,22 @@ function define<Spec>(
     parameters.push({ kind: 'parameter', name: path, type, byteOffset });
     return new Value(parameters[parameters.length - 1]);
   });
-  const k = new KernelBuilder(threads, indexType);
+  const k = new KernelBuilder(threads, indexType, new Value(parameters[1]));
   k.returnIf(k.block.ge(new Value(parameters[0]))); // a folded grid has a few blocks too many
   emit(k, bound as Bound<Spec>);
   return { name, threads, buffers, parameters, shared: k.sharedMemories, body: k.statements };
+}
+
+/** A launch's packed arguments, changed so that it runs only the blocks from `first` to `end`, counted over its batch. */
+export function argumentsForBlocks(
+  { indexType: type }: Launch,
+  packed: Uint8Array,
+  first: number,
+  end: number,
+): Uint8Array {
+  const view = new DataView(packed.slice().buffer);
+  [end, first].forEach((value, leaf) => write(view, { type, byteOffset: leaf * bytesOf(type), leaf }, value));
+  return new Uint8Array(view.buffer);
 }
 
 export type Grid = readonly [x: number, y: number, z: number];

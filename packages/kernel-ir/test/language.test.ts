@@ -65,7 +65,7 @@ describe('launches', () => {
       launchOf(5)
         .define()
         .parameters.map(({ name, byteOffset }) => `${name} ${byteOffset}`),
-    ).toEqual(['blockCount 0', 'line_slope 8', 'line_length 16']);
+    ).toEqual(['blockCount 0', 'firstBlock 4', 'line_slope 8', 'line_length 16']);
   });
 
   test('specs that differ in more than their values never share a key, in whatever order they come', () => {
@@ -85,7 +85,7 @@ describe('launches', () => {
 
   test('indices widen at 2^31', () => {
     expect([2 ** 31 - 1, 2 ** 31].map((length) => launchOf(length).indexType)).toEqual(['u32', 'u64']);
-    expect(new BigUint64Array(launchOf(2 ** 40).arguments.slice().buffer)[2]).toBe(2n ** 40n);
+    expect(new BigUint64Array(launchOf(2 ** 40).arguments.slice().buffer)[3]).toBe(2n ** 40n);
   });
 
   test('so do they where the threads of one member pass 2^32', () => {

@@ -27,6 +27,8 @@ interface CommandBuffer {
 }
 
 const MAX_BUFFER_BYTES = 2 ** 30;
+/** About that of a Mac with 8 GB. */
+const WORKING_SET_BYTES = 5 * 2 ** 30;
 const MAX_ARGUMENT_BYTES = 4096;
 /** A queue of Metal's holds this many command buffers, and then makes the host wait. */
 const MAX_COMMAND_BUFFERS = 64;
@@ -37,6 +39,7 @@ export class SimulatedSession {
     readonly simulated: true;
     readonly simdgroupMatrices: boolean;
     readonly maxBufferBytes: number;
+    readonly workingSetBytes: number;
     readonly maxThreadgroupBytes: number;
   };
   readonly #addon = loadAddon();
@@ -50,7 +53,11 @@ export class SimulatedSession {
 
   /** @internal */
   constructor(compiler: Compiler, simdgroupMatrices: boolean) {
-    const limits = { maxBufferBytes: MAX_BUFFER_BYTES, maxThreadgroupBytes: MAX_THREADGROUP_BYTES };
+    const limits = {
+      maxBufferBytes: MAX_BUFFER_BYTES,
+      workingSetBytes: WORKING_SET_BYTES,
+      maxThreadgroupBytes: MAX_THREADGROUP_BYTES,
+    };
     this.gpu = { name: 'metal-sim', simulated: true, simdgroupMatrices, ...limits };
     this.#compiler = compiler;
   }

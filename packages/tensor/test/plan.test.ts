@@ -36,9 +36,13 @@ const kernels = {
   plain: { milliseconds: 4, workspaceBytes: 0 },
 };
 
-function scalingDevice() {
+/** A wait ends only at a multiple of `tick` milliseconds, as in Firefox. */
+function scalingDevice(tick = 0) {
   const clock = { now: 0 };
+  const synchronize = async () => void (tick && (clock.now += tick - (clock.now % tick)));
   const host = hostDevice({
+    synchronize,
+    download: (buffer, start, length) => synchronize().then(() => buffer.slice(start, start + length)),
     plan(descriptor) {
       const { request, factor, length, outStride } = descriptor as ScaleDescriptor;
       const candidates = (Object.keys(kernels) as (keyof typeof kernels)[]).filter(
@@ -186,12 +190,13 @@ describe('a plan', () => {
   });
 
   test.each([
-    [Infinity, 'greedy'],
-    [0, 'good'],
+    [Infinity, 0, 'greedy'],
+    [Infinity, 100, 'greedy'],
+    [0, 0, 'good'],
   ])(
-    'tuned within %s bytes is %s, never a kernel that is wrong or writes nothing',
-    async (maxWorkspaceBytes, fastest) => {
-      const { device, log, clock, counting, plan } = scalingDevice();
+    'tuned within %s bytes, with waits of %i ms, is %s, never a kernel that is wrong or writes nothing',
+    async (maxWorkspaceBytes, tick, fastest) => {
+      const { device, log, clock, counting, plan } = scalingDevice(tick);
       const now = vi.spyOn(performance, 'now').mockImplementation(() => clock.now);
       const [pending] = device.scope(() => [plan({ x: { ...x, shape: [16] }, maxWorkspaceBytes }).tune()]);
       const tuned = await pending.finally(() => now.mockRestore());

@@ -24,7 +24,7 @@ function run(
   const spec = { data: buffer({ element, writable: true, span: data.length, slot: 0 }) };
   const kernel = createLaunch({ name: 'test', threads: 1, blocks: 1, spec, emit: (k, bound) => emit(k, bound.data) });
   const { ptx, entry } = compileKernel(kernel.define(), target, { passes: true });
-  launch(ptx, { entry, grid: 1, block: 1, args: [data, 1] });
+  launch(ptx, { entry, grid: 1, block: 1, args: [data, 1, 0] });
   return ptx;
 }
 

@@ -26,12 +26,17 @@ export class Allocator {
   readonly #queue: Queue;
   readonly #maxBytes: number;
   readonly #pool: BufferPool<Allocation>;
+  /** In all buffers, pooled or not. */
+  #heldBytes = 0;
 
   constructor(session: MetalSession, queue: Queue) {
     this.#session = session;
     this.#queue = queue;
     this.#maxBytes = session.gpu.maxBufferBytes;
-    this.#pool = new BufferPool(MAX_POOLED_BYTES, ({ buffer }) => session.releaseBuffer(buffer));
+    this.#pool = new BufferPool(MAX_POOLED_BYTES, ({ buffer, capacity }) => {
+      session.releaseBuffer(buffer);
+      this.#heldBytes -= capacity;
+    });
   }
 
   get pooledBytes(): number {
@@ -75,12 +80,26 @@ export class Allocator {
   }
 
   #create(capacity: number, byteLength: number): Allocation {
+    this.#makeRoom(capacity);
     try {
-      return { buffer: this.#session.newBuffer(capacity), capacity, byteLength };
+      const buffer = this.#session.newBuffer(capacity);
+      this.#heldBytes += capacity;
+      return { buffer, capacity, byteLength };
     } catch (error) {
       if (this.#pool.bytes === 0) throw error;
       this.releasePooled();
       return this.#create(capacity, byteLength);
     }
+  }
+
+  /** Metal goes on giving buffers long after the system has begun to swap. */
+  #makeRoom(capacity: number): void {
+    const { workingSetBytes } = this.#session.gpu;
+    const inUse = this.#heldBytes - this.#pool.bytes;
+    if (inUse + capacity > workingSetBytes) {
+      const problem = `${capacity} more bytes, beside ${inUse} in use, pass the ${workingSetBytes} that this GPU can hold without swapping`;
+      throw new WarpweftError('OUT_OF_MEMORY', `metal: ${problem}; dispose of some tensors`);
+    }
+    if (this.#heldBytes + capacity > workingSetBytes) this.#pool.trim(workingSetBytes - inUse - capacity);
   }
 }

@@ -1,5 +1,5 @@
 // One kernel: printed at once, and compiled when it is first needed.
-import { Compilation, type BufferRange, type GpuKernel } from '@warpweft/gpu';
+import { Compilation, type BufferRange, type Effort, type GpuKernel } from '@warpweft/gpu';
 import type { Grid, KernelDefinition } from '@warpweft/kernel-ir';
 
 import type { MetalSession } from '../driver.js';
@@ -31,9 +31,9 @@ export class MetalKernel implements GpuKernel<Allocation> {
     return this.#pipeline.ready();
   }
 
-  launch(grid: Grid, operands: readonly BufferRange<Allocation>[], packedArguments: Uint8Array): void {
+  launch(grid: Grid, operands: readonly BufferRange<Allocation>[], packedArguments: Uint8Array, effort: Effort): void {
     operands.forEach(({ buffer }, index) => {
-      if (!this.#writes[index]) this.#queue.batch.readsFrom(buffer.lastWrite);
+      if (!this.#writes[index] || effort.continues) this.#queue.batch.readsFrom(buffer.lastWrite);
     });
     const ranges: number[] = [];
     // Metal wants every offset inside its buffer, and an empty view may start past the end.
@@ -41,7 +41,7 @@ export class MetalKernel implements GpuKernel<Allocation> {
       ranges.push(buffer.buffer, byteLength > 0 ? byteOffset : 0, byteLength);
     }
     this.#session.dispatch(this.#pipeline.now(), grid, ranges, packedArguments);
-    const batch = this.#queue.added();
+    const batch = this.#queue.added(effort.share);
     operands.forEach(({ buffer }, index) => {
       buffer.lastUse = batch;
       if (this.#writes[index]) buffer.lastWrite = batch;

@@ -1,5 +1,5 @@
 // Gathers commands into command buffers, and follows those to their end.
-import { Batch } from '@warpweft/gpu';
+import { Batch, SHARE_PER_SUBMIT } from '@warpweft/gpu';
 
 import type { MetalSession } from '../driver.js';
 
@@ -11,6 +11,7 @@ export class Queue {
   batch = new Batch();
   readonly #session: MetalSession;
   #commands = 0;
+  #share = 0;
   /** Oldest first. */
   readonly #committed: { readonly batch: Batch; readonly commandBuffer: number }[] = [];
   #unreported: Error | undefined;
@@ -22,10 +23,11 @@ export class Queue {
   }
 
   /** Counts a command that was just encoded, and gives its batch. It is committed before this task ends. */
-  added(): Batch {
+  added(share = 0): Batch {
     const { batch } = this;
     if (++this.#commands === 1) queueMicrotask(() => this.#commit());
-    if (this.#commands === MAX_COMMANDS) this.#commit();
+    this.#share += share;
+    if (this.#commands === MAX_COMMANDS || this.#share >= SHARE_PER_SUBMIT) this.#commit();
     return batch;
   }
 
@@ -68,7 +70,7 @@ export class Queue {
     if (this.#commands === 0) return;
     this.#committed.push({ batch: this.batch, commandBuffer: this.#session.commit() });
     this.batch = new Batch();
-    this.#commands = 0;
+    this.#commands = this.#share = 0;
     this.#retireEnded();
   }
 

@@ -160,6 +160,12 @@ describe.runIf(process.platform === 'linux')('the addon', () => {
     expect(device.memory().pooledBytes).toBe(0);
   });
 
+  test('tells the working set that Metal recommends', () => {
+    const session = standIn.driver.open();
+    expect(session.gpu.workingSetBytes).toBe(3 * 2 ** 32);
+    session.close();
+  });
+
   test('checks all that JavaScript hands it', () => {
     const session = standIn.driver.open();
     const buffer = session.newBuffer(64);

@@ -1,6 +1,6 @@
 // One kernel on one device: its pipelines, and how a launch's operands become bindings.
 import { WarpweftError } from '@warpweft/dtype';
-import { Batch, Compilation, type BufferRange, type GpuKernel } from '@warpweft/gpu';
+import { Batch, Compilation, type BufferRange, type Effort, type GpuKernel } from '@warpweft/gpu';
 import { bytesOf, type Grid, type KernelDefinition } from '@warpweft/kernel-ir';
 
 import { headerBytesOf, printShader, type Shader } from '../wgsl/print.js';
@@ -17,6 +17,8 @@ export interface KernelContext {
   readonly maxBindingBytes: number;
   /** Bound in place of an empty operand, since a binding cannot be empty. */
   readonly placeholder: Allocation;
+  /** Whether `unpack2x16float` keeps subnormals, infinities and NaN, which WGSL does not promise. */
+  unpacksHalves: boolean;
 }
 
 interface Compiled {
@@ -52,19 +54,23 @@ export class WebGpuKernel implements GpuKernel<Allocation> {
     return this.#variantFor().compilation.ready();
   }
 
-  launch(grid: Grid, ranges: readonly BufferRange<Allocation>[], packedArguments: Uint8Array): void {
+  launch(grid: Grid, ranges: readonly BufferRange<Allocation>[], packedArguments: Uint8Array, effort: Effort): void {
     const { errors, queue } = this.#context;
     errors.checkNotLost(this.#kernel.name);
     const aliases = ranges.map(({ buffer: { buffer, creation, lastWrite } }, position) => {
       if (creation?.failure) throw creation.failure; // it would take the whole submit with it
-      if (!this.#results.includes(position)) queue.batch.readsFrom(lastWrite);
+      if (!this.#results.includes(position) || effort.continues) queue.batch.readsFrom(lastWrite);
       return this.#results.find((result) => ranges[result].buffer.buffer === buffer) ?? position;
     });
     const variant = this.#variantFor(aliases);
     const bindings = variant.bindings.map(({ buffers }) => this.#bind(buffers, ranges));
     const { pipeline, layout } = variant.compilation.now();
     for (const result of this.#results) ranges[result].buffer.lastWrite = queue.batch;
-    queue.dispatch({ pipeline, layout, bindings, grid }, [new Uint8Array(this.#header.buffer), packedArguments]);
+    queue.dispatch(
+      { pipeline, layout, bindings, grid },
+      [new Uint8Array(this.#header.buffer), packedArguments],
+      effort.share,
+    );
   }
 
   release(): void {
@@ -97,7 +103,7 @@ export class WebGpuKernel implements GpuKernel<Allocation> {
   #variantFor(aliases: Aliases = [...this.#kernel.buffers.keys()]): Variant {
     const known = this.#variants.get(aliases.join());
     if (known) return known;
-    const shader = printShader(this.#kernel, aliases);
+    const shader = printShader(this.#kernel, aliases, this.#context.unpacksHalves);
     const compilation = new Compilation({
       compile: () => this.#compileNow(shader),
       compileInBackground: () => this.#compileInBackground(shader),

@@ -1,7 +1,7 @@
 // Work waits here, and goes to the GPU in one submit: when the current task yields, when a result is wanted, or when
 // enough has gathered to keep the GPU busy. The arguments of all its dispatches travel in one uniform buffer.
 import { allocateHost } from '@warpweft/dtype/internal';
-import { Batch } from '@warpweft/gpu';
+import { Batch, SHARE_PER_SUBMIT } from '@warpweft/gpu';
 import type { Grid } from '@warpweft/kernel-ir';
 import { roundUp } from '@warpweft/tensor/internal';
 
@@ -9,6 +9,7 @@ import type { ErrorWatch } from './errors.js';
 import { BufferUsage, COMPUTE_STAGE } from './flags.js';
 
 const MAX_COMMANDS = 64;
+const POLL_MILLISECONDS = 2;
 /** More than any kernel has: five operands of eight axes take less than half. */
 const MAX_ARGUMENT_BYTES = 2048;
 
@@ -34,6 +35,7 @@ export class Queue {
   readonly #argumentsAlignment: number;
   #argumentsEnd = 0;
   #commands: Command[] = [];
+  #share = 0;
   #isFlushDue = false;
   /** The buffers that the waiting commands use, and whether each is to be destroyed after them. */
   readonly #inUse = new Map<GPUBuffer, boolean>();
@@ -57,7 +59,8 @@ export class Queue {
   }
 
   /** The kernel's arguments are the parts, one after another. */
-  dispatch(dispatch: Dispatch, parts: readonly Uint8Array[]): void {
+  dispatch(dispatch: Dispatch, parts: readonly Uint8Array[], share: number): void {
+    this.#share += share;
     const argumentsAt = roundUp(this.#argumentsEnd, this.#argumentsAlignment);
     this.#argumentsEnd = argumentsAt;
     for (const part of parts) {
@@ -94,7 +97,7 @@ export class Queue {
   flush(): void {
     if (this.#commands.length === 0) return;
     const [commands, argumentBytes, batch] = [this.#commands, this.#argumentsEnd, this.batch];
-    [this.#commands, this.#argumentsEnd, this.batch] = [[], 0, new Batch()];
+    [this.#commands, this.#argumentsEnd, this.#share, this.batch] = [[], 0, 0, new Batch()];
     this.#errors.watchQueued(
       'running queued work',
       ['validation', 'out-of-memory'],
@@ -105,6 +108,12 @@ export class Queue {
     this.#inUse.clear();
   }
 
+  /** Firefox notices that work has ended only at a submit, or on a timer of 100 ms (Mozilla bug 1870699). */
+  polledUntil(end: Promise<unknown>): Promise<unknown> {
+    const timer = setInterval(() => this.#device.queue.submit([]), POLL_MILLISECONDS);
+    return end.finally(() => clearInterval(timer));
+  }
+
   close(): void {
     this.flush();
     this.#argumentsBuffer.destroy();
@@ -112,7 +121,7 @@ export class Queue {
 
   #add(command: Command, buffers: readonly GPUBuffer[]): void {
     for (const buffer of buffers) this.#inUse.set(buffer, false);
-    if (this.#commands.push(command) === MAX_COMMANDS) return this.flush();
+    if (this.#commands.push(command) === MAX_COMMANDS || this.#share >= SHARE_PER_SUBMIT) return this.flush();
     if (this.#isFlushDue) return;
     this.#isFlushDue = true;
     queueMicrotask(() => {

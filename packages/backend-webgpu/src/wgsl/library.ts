@@ -76,7 +76,15 @@ const LIBRARY = {
 }`,
 } as const;
 
-/** The definitions of the functions that `code` calls. */
-export function libraryFor(code: string): string[] {
-  return Object.entries(LIBRARY).flatMap(([name, definition]) => (code.includes(`${name}(`) ? definition : []));
+const UNPACKING = {
+  from_half: `fn from_half(half: u32) -> f32 {
+  return unpack2x16float(half).x;
+}`,
+} as const;
+
+/** The definitions of the functions that `code` calls. `unpacksHalves` says that the device's own conversion is exact. */
+export function libraryFor(code: string, unpacksHalves: boolean): string[] {
+  return Object.entries({ ...LIBRARY, ...(unpacksHalves && UNPACKING) }).flatMap(([name, definition]) =>
+    code.includes(`${name}(`) ? definition : [],
+  );
 }

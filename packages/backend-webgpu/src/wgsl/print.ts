@@ -14,7 +14,7 @@ import {
 
 import { printBare, printExpression, printType } from './expressions.js';
 import { libraryFor } from './library.js';
-import { printMatrixInstruction } from './matrix-instructions.js';
+import { printInstruction } from './instructions.js';
 import {
   bindingsOf,
   printBinding,
@@ -42,7 +42,11 @@ interface Memories {
   readonly widths: ReadonlyMap<Memory, number>;
 }
 
-export function printShader(kernel: KernelDefinition, aliases: Aliases = [...kernel.buffers.keys()]): Shader {
+export function printShader(
+  kernel: KernelDefinition,
+  aliases: Aliases = [...kernel.buffers.keys()],
+  unpacksHalves = false,
+): Shader {
   const bindings = bindingsOf(kernel, aliases);
   const memories: Memories = {
     bindings: new Map(
@@ -51,14 +55,14 @@ export function printShader(kernel: KernelDefinition, aliases: Aliases = [...ker
     widths: vectorWidthsOf(kernel),
   };
   const kinds = new Set(Array.from(statementsIn(kernel.body), ({ kind }) => kind));
-  const entry = printEntry(kernel, memories, kinds.has('native'));
+  const entry = printEntry(kernel, memories, kinds.has('declareFragment'));
   const sections = [
     [`// ${kernel.name}`],
     extensionsOf(kernel, kinds).map((extension) => `enable ${extension};`),
     printArguments(kernel),
     [...bindings.map(printBinding), '@group(1) @binding(0) var<uniform> args: Arguments;'],
     kernel.shared.map((memory) => printWorkgroupArray(memory, memories.widths.get(memory) ?? 1)),
-    ...libraryFor(entry).map((definition) => [definition]),
+    ...libraryFor(entry, unpacksHalves).map((definition) => [definition]),
     [entry],
   ];
   const source = sections
@@ -71,8 +75,8 @@ export function printShader(kernel: KernelDefinition, aliases: Aliases = [...ker
 function extensionsOf({ shared }: KernelDefinition, kinds: ReadonlySet<Statement['kind']>): string[] {
   return [
     ...(shared.some(({ element }) => element === 'f16') ? ['f16'] : []),
-    ...(kinds.has('shuffle') || kinds.has('native') ? ['subgroups'] : []),
-    ...(kinds.has('native') ? ['chromium_experimental_subgroup_matrix'] : []),
+    ...(kinds.has('shuffle') || kinds.has('declareFragment') ? ['subgroups'] : []),
+    ...(kinds.has('declareFragment') ? ['chromium_experimental_subgroup_matrix'] : []),
   ];
 }
 
@@ -124,6 +128,6 @@ function syntaxOver({ bindings, widths }: Memories): StatementSyntax {
       return binding ? printStorageStore(store, binding) : printWorkgroupStore(store, widthOf(store.address.memory));
     },
     fragment: ({ name, typeName }) => `var ${name}: ${typeName};`,
-    native: printMatrixInstruction,
+    native: printInstruction,
   };
 }

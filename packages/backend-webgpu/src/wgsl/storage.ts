@@ -3,7 +3,7 @@
 // Every binding is an array of 32-bit words, whatever it holds. So narrow types need no extension, and operands of
 // different types can share a binding, which they must: a dispatch may not bind one GPUBuffer both to read and to write.
 import { bytesOf, isSigned, loadedType, statementsIn } from '@warpweft/kernel-ir';
-import type { Address, GlobalMemory, KernelDefinition, Load, Store } from '@warpweft/kernel-ir';
+import type { Address, Expression, GlobalMemory, KernelDefinition, Load, Store } from '@warpweft/kernel-ir';
 
 import { printBare, printExpression, printType } from './expressions.js';
 
@@ -69,21 +69,26 @@ interface Location {
   readonly shift: string;
 }
 
-function locate({ memory, index }: Address, { name, words }: StorageBinding): Location {
+/** Where `guard` is false, it is the start of the binding. */
+function locate({ memory, index }: Address, { name, words }: StorageBinding, guard?: Expression): Location {
   const bytes = bytesOf(memory.element);
   const element = `(args.${startOf(memory)} + ${printExpression(index)})`;
   const scale = Math.log2((4 * words) / bytes);
-  const first = scale === 0 ? element : `(${element} ${scale > 0 ? '>>' : '<<'} ${Math.abs(scale)}u)`;
+  const scaled = scale === 0 ? element : `(${element} ${scale > 0 ? '>>' : '<<'} ${Math.abs(scale)}u)`;
+  const first = guard ? `(select(0u, ${scaled.slice(1, -1)}, ${printBare(guard)}))` : scaled;
   return {
     unit: (word) => `${name}[${word === 0 ? first.slice(1, -1) : `${first} + ${word}u`}]`,
     shift: `((${element} & ${4 / bytes - 1}u) * ${8 * bytes}u)`,
   };
 }
 
-/** WGSL keeps every load inside its binding, so a guarded load needs no branch, only its result dropped. */
+/**
+ * WGSL lets a load out of bounds end its thread. So where its guard is false, a load takes the start of its binding and
+ * drops what it finds. In a binding that other threads write, even that would be a race, and it branches.
+ */
 export function printStorageLoad(load: Load, binding: StorageBinding): string[] {
   const { results, address, guard } = load;
-  const { unit, shift } = locate(address, binding);
+  const { unit, shift } = locate(address, binding, binding.writable ? undefined : guard);
   const bytes = bytesMovedBy(load);
   const count = Math.ceil(bytes / 4);
   const read = (word: number): string => (binding.isAtomic ? `atomicLoad(&${unit(word)})` : unit(word));
@@ -105,8 +110,11 @@ export function printStorageLoad(load: Load, binding: StorageBinding): string[] 
         : `bitcast<${printType(type)}>(${word(Math.floor((position * bits) / 32))})`;
     return bits === 32 ? typed : `extractBits(${typed}, ${(position * bits) % 32}u, ${bits}u)`;
   };
+  const zeros = `${wordsType(count)}()`;
   return [
-    `let ${words} = ${guard ? `select(${wordsType(count)}(), ${aligned}, ${printExpression(guard)})` : aligned};`,
+    ...(guard && binding.writable
+      ? [`var ${words} = ${zeros};`, `if ${printBare(guard)} { ${words} = ${aligned}; }`]
+      : [`let ${words} = ${guard ? `select(${zeros}, ${aligned}, ${printBare(guard)})` : aligned};`]),
     ...results.map(({ name }, position) => `let ${name} = ${elementAt(position)};`),
   ];
 }

@@ -2,7 +2,7 @@
 //
 // WGSL lets a store to one component of a vector rewrite the others, which would race with other threads. So an array
 // is declared with vectors only if every access to it is one whole vector.
-import { bytesOf, loadedType, statementsIn } from '@warpweft/kernel-ir';
+import { bytesOf, indent, loadedType, statementsIn } from '@warpweft/kernel-ir';
 import type { Address, KernelDefinition, Load, Memory, SharedMemory, Store } from '@warpweft/kernel-ir';
 
 import { printBare, printExpression, printType, unprintable } from './expressions.js';
@@ -35,14 +35,18 @@ function elementAt({ memory, index }: Address, width: number, next = 0): string 
   return `${memory.name}[${next === 0 ? printBare(index) : `${printExpression(index)} + ${next}u`}]`;
 }
 
+/** A guard branches, since the index may then be out of bounds, and any other element may be another thread's. */
 export function printWorkgroupLoad({ results, address, guard }: Load, width: number): string[] {
   const vector = `${results[0].name}_vector`;
-  const lines = results.map(({ name, type }, next) => {
+  const lines = results.map(({ name }, next) => {
     const stored = width > 1 ? `${vector}[${next}]` : elementAt(address, 1, next);
     const value = address.memory.element === 'f16' ? `bitcast<u32>(vec2(${stored}, 0h))` : stored;
-    return `let ${name} = ${guard ? `select(${printType(type)}(), ${value}, ${printExpression(guard)})` : value};`;
+    return `${guard ? '' : 'let '}${name} = ${value};`;
   });
-  return width > 1 ? [`let ${vector} = ${elementAt(address, width)};`, ...lines] : lines;
+  if (width > 1) lines.unshift(`let ${vector} = ${elementAt(address, width)};`);
+  if (!guard) return lines;
+  const zeros = results.map(({ name, type }) => `var ${name} = ${printType(type)}();`);
+  return [...zeros, `if ${printBare(guard)} {`, ...indent(lines), '}'];
 }
 
 export function printWorkgroupStore({ values, address }: Store, width: number): string[] {

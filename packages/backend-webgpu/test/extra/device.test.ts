@@ -198,6 +198,64 @@ describe.skipIf(lacksLavapipe())('on lavapipe', () => {
     expect(encoders).toHaveBeenCalledTimes(4);
   });
 
+  test('a long product goes in several submits, and fails as a whole if the first does', async () => {
+    const [a, b] = [integers(device, [1024, 1]).broadcastTo([1024, 1024]), integers(device, [1024, 1024])];
+    const encoders = vi.spyOn(device.gpuDevice, 'createCommandEncoder');
+    const product = matmul(a, b);
+    expect(encoders.mock.calls.length).toBeGreaterThan(1);
+    const [left, right, values] = (await Promise.all([a.read(), b.read(), product.read()])) as Float32Array[];
+    const sums = new Float32Array(1024);
+    right.forEach((value, at) => (sums[at % 1024] += value));
+    expect(values.every((value, at) => value === left[at] * sums[at % 1024])).toBe(true);
+
+    encoders.mockImplementationOnce(() => {
+      throw new TypeError('no encoder');
+    });
+    const spoiled = matmul(a, b);
+    await expect(device.synchronize()).rejects.toThrow(code('KERNEL_FAULT'));
+    await expect(spoiled.read()).rejects.toThrow(code('KERNEL_FAULT'));
+  });
+
+  test('a wait keeps submitting until it ends, since Firefox would otherwise not notice', async () => {
+    const { queue } = device.gpuDevice;
+    const nextSubmit = () =>
+      new Promise<undefined>((end) => vi.spyOn(queue, 'submit').mockImplementationOnce(() => void end(undefined)));
+    vi.spyOn(queue, 'onSubmittedWorkDone').mockImplementationOnce(nextSubmit);
+    await device.synchronize();
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    expect(vi.mocked(queue.submit).mock.calls).toEqual([[[]]]);
+  });
+
+  test.for([true, false])('unpack2x16float is used only if it keeps subnormals: %s', async (keeps) => {
+    const gpuDevice = await plainDevice();
+    const createModule = gpuDevice.createShaderModule.bind(gpuDevice);
+    const flushing = (source: string) =>
+      source.replace('unpack2x16float(half).x', 'select(0f, $&, (half & 0x7c00u) != 0u)');
+    if (!keeps) gpuDevice.createShaderModule = ({ code }) => createModule({ code: flushing(code) });
+    await using opened = await webgpu({ device: gpuDevice });
+    const codes = Uint16Array.from({ length: 2 ** 16 }, (_, at) => at);
+    const halves = opened.fromBytes(codes, { shape: [256, 256], dtype: 'float16' });
+    expect(
+      Buffer.compare(
+        encode(await halves.cast('float32').read(), 'float16'),
+        encode(decode(codes, 'float16'), 'float16'),
+      ),
+    ).toBe(0);
+    expect(planMatmul(opened, { a: halves, b: halves }).source!.includes('unpack2x16float')).toBe(keeps);
+  });
+
+  test.for(['int8', 'uint8'] as const)('packed dot products take the extremes of %s', (dtype) =>
+    expectLikeReference(device, (on, isReference) => {
+      const bytes = Uint8Array.from({ length: 70 * 37 }, (_, at) => [0x80, 0xff, 0x7f][at % 5] ?? at);
+      const a = on.fromBytes(bytes, { shape: [70, 37], dtype });
+      const options = {
+        outDType: dtype === 'int8' ? 'int32' : 'uint32',
+        sku: isReference ? undefined : `matmul_${dtype}_dot_64x64x32`,
+      } as const;
+      return matmul(a, a.reshape([37, 70]), options as never);
+    }),
+  );
+
   test('ready() compiles without blocking, and tune() returns a plan that agrees', async () => {
     const operands = { a: integers(device, [3, 20]), b: integers(device, [20, 9]), addend: integers(device, [9]) };
     const plan = planMatmul(device, { ...operands, maxWorkspaceBytes: 0, tile: tileConfigs.simple });

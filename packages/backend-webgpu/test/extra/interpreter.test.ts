@@ -12,3 +12,10 @@ const share = ['*/{edges,epilogue}/float32', 'matmul/edges/{bfloat16,int8}', 've
 const cases = only(conformanceCases(profile), isFull ? forceEveryCandidate : share);
 
 for (const { name, run } of cases) test(name, () => run(device), 0);
+
+const software = interpretedDevice({
+  ...targetOf({ ...leastAdapter, info: { isFallbackAdapter: true } }),
+  tiledKernels: [],
+});
+for (const { name, run } of only(conformanceCases(profile), ['{matmul,conv,linear}/{edges,views}/float32']))
+  test(`${name}, as on a software adapter`, () => run(software), 0);

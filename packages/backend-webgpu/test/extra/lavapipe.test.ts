@@ -1,8 +1,11 @@
 // The conformance suite as WGSL, in Node, through Dawn, on lavapipe.
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
 import { conformanceCases, type Effort } from '@warpweft/conformance';
 import { planMatmul } from '@warpweft/gemm';
 import { gpuCases, only, unlessFull } from '@warpweft/tooling/conformance';
-import { lacksLavapipe } from '@warpweft/tooling/testing';
+import { findInstalledTool, lacks, lacksLavapipe } from '@warpweft/tooling/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { create } from 'webgpu';
 
@@ -13,13 +16,27 @@ import { likeOtherFormats, profile } from '../profile.js';
 const casesAt = (effort: Effort) => only(conformanceCases({ ...profile, effort }), unlessFull([likeOtherFormats]));
 const cases = gpuCases(WebGpuBackend, casesAt, { compilesSlowly: true });
 
+const deno = findInstalledTool('runtimes/node_modules/@deno/linux-x64-glibc/deno');
+const shaders = new Set<string>();
+
+/** Notes every shader that a device compiles. */
+function watch({ gpuDevice }: WebGpuDevice) {
+  const create = gpuDevice.createShaderModule.bind(gpuDevice);
+  gpuDevice.createShaderModule = (descriptor) => (shaders.add(descriptor.code), create(descriptor));
+}
+
 describe.skipIf(lacksLavapipe())('on lavapipe', () => {
-  let unsafe: GPU; // Dawn crashes if it is collected before its devices.
+  let [usual, unsafe]: GPU[] = []; // Dawn crashes if it is collected before its devices.
   let [device, withMatrices]: WebGpuDevice[] = [];
   beforeAll(async () => {
-    device = await webgpu();
-    unsafe = create(['enable-dawn-features=allow_unsafe_apis']);
+    [usual, unsafe] = [create([]), create(['enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on_nvidia'])];
+    // A software adapter chooses kernels of its own, so this one passes for a small GPU.
+    const adapter = (await usual.requestAdapter())!;
+    const { subgroupMinSize, subgroupMaxSize } = adapter.info;
+    const value = { vendor: 'arm', subgroupMinSize, subgroupMaxSize };
+    device = await webgpu({ adapter: Object.defineProperty(adapter, 'info', { value }) });
     withMatrices = await webgpu({ adapter: (await unsafe.requestAdapter())! });
+    [device, withMatrices].forEach(watch);
   });
   afterAll(() => Promise.all([device.close(), withMatrices.close()]));
 
@@ -33,7 +50,26 @@ describe.skipIf(lacksLavapipe())('on lavapipe', () => {
     for (const { run } of only(conformanceCases(profile), ['{attention,topK}/edges/float32'])) await run(plain);
   }, 0);
 
-  // With that flag, a device has all the kernels of one without.
-  const onMatrices = only(cases, ['*/edges/float16']);
+  // With that flag, and known to be software, a device has all the kernels of the other.
+  const onMatrices = only(cases, ['*/edges/float16', 'linear/weights/q6_K']);
   for (const one of cases) test(one.name, () => one.run(onMatrices.includes(one) ? withMatrices : device), 0);
+
+  test.skipIf(lacks('Deno', deno))(
+    "naga, which is Firefox's compiler, takes every shader that those cases ran",
+    () => {
+      // It offers neither subgroups nor their matrices, so it would get no shuffle and no matrix kernel.
+      const sources = [...shaders]
+        .filter((source) => !source.includes('subgroup_matrix'))
+        .map((source) => source.replace('enable subgroups;', '').replace(/subgroupShuffleXor\((.*), \d+u\)/g, '$1'));
+      const program = fileURLToPath(new URL('naga.mjs', import.meta.url));
+      const input = JSON.stringify([...sources, 'fn wrong() -> u32 { return 1f; }']);
+      const printed = execFileSync(deno!, ['run', '--no-config', '--unstable-webgpu', program], {
+        input,
+        encoding: 'utf8',
+      });
+      expect(sources.length).toBeGreaterThan(0);
+      expect(JSON.parse(printed)).toEqual([expect.stringContaining('wrong')]);
+    },
+    0,
+  );
 });

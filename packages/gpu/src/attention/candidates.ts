@@ -118,6 +118,7 @@ function launchesOf(
     threads: threadsOf(tile),
     blocks: layout.blocks * (split?.slices ?? 1),
     batch: layout.matrices,
+    instructions: (2 * tile.rows * (split?.keysPerSlice ?? keys) * (width + columns)) / threadsOf(tile),
     spec,
     emit: emitAttention,
   });

@@ -84,6 +84,7 @@ function launchDepthwise(name: string, descriptor: ConvDescriptor, isAligned: Al
     name,
     threads: THREADS,
     blocks: Math.ceil(countOf(threads) / THREADS),
+    instructions: countOf(outerTaps) * kernel * (RUN + 16),
     spec,
     emit: emitDepthwise,
   });

@@ -127,6 +127,7 @@ function launchPool(descriptor: PoolDescriptor, target: GpuTarget, isAligned: Al
     name: op,
     threads: THREADS,
     blocks: Math.ceil((runs * lanes) / THREADS),
+    instructions: (16 * countOf(taps)) / lanes,
     spec,
     emit: emitPool,
   });

@@ -82,7 +82,7 @@ function emitGather(k: KernelBuilder, spec: Bound<GatherSpec>): void {
 
   const row = k.let('row', indices.load(indices.at(ROW, pick, indices.origin))[0].reinterpret('u32'));
   const isInRange = k.let('isInRange', row.lt(spec.tableRows));
-  // Some targets load first and apply the guard afterwards, so the address has to be harmless too.
+  // No address is ever made from an index that is out of range.
   const start = table.at(ROW, isInRange.select(row, 0), table.origin);
   const vector = table.vectorAlong(WORD, out.vector);
   const loaded = range(out.vector, vector).flatMap((next) =>

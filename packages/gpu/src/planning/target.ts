@@ -4,6 +4,7 @@ import type { Grid } from '@warpweft/kernel-ir';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { FLOAT_DTYPES } from '@warpweft/tensor/internal';
 
+import type { ProductKernel } from '../product/kernel.js';
 import type { TiledKernel } from '../tiled/tiled.js';
 
 /** A device as plain facts, so that planning is a pure function and tests without a GPU. */
@@ -22,10 +23,17 @@ export interface GpuTarget {
   readonly maxOperandBytes: number;
   /** About how many threads keep the whole device busy. Launches with fewer take smaller tiles, or split depth. */
   readonly threadsToFill: number;
+  /**
+   * Where a system resets a GPU that stays busy: about how many instructions, over all threads, one launch may take.
+   * A longer one is cut into parts.
+   */
+  readonly maxLaunchWork?: number;
   /** Where threads can shuffle: every aligned run of this many is within one subgroup. */
   readonly subgroupSize?: number;
   /** The candidates for a tiled product. Those that do not fit the device or the problem are passed over. */
   readonly tiledKernels: readonly TiledKernel[];
+  /** Further candidates, for products that skip no terms. */
+  readonly otherKernels?: readonly ProductKernel[];
   /** The kernel for a tile that the caller forces. It may refuse the tile by throwing. */
   kernelFor(tile: TileConfig): TiledKernel;
 }

@@ -32,7 +32,7 @@ const MIN_SLICE_DEPTH = 128;
 const MAX_SLICES = 256;
 const MAX_SPLIT_CANDIDATES = 2;
 const MAX_FEW_ROWS = 16;
-const MAX_DIRECT_TERMS = 2 ** 33;
+const MAX_DIRECT_TERMS = 2 ** 30;
 /** The row counts that share a kernel, and the count that chooses it. */
 const USUAL_ROWS = [
   { from: 5, to: MAX_FEW_ROWS, rows: 8 },
@@ -64,8 +64,9 @@ export function contractionCandidates(
 function plansOf(problem: Contraction, request: KernelRequest, target: GpuTarget): ProductPlan[] {
   const arranged = alongColumns(problem);
   const tiled = target.tiledKernels.filter((kernel) => !obstacleTo(kernel, arranged, target));
+  const others = hasSkippedTerms(problem) ? [] : (target.otherKernels ?? []);
   const whole = [
-    ...[...tiled, directKernel].map((kernel) => ({ kernel, problem: arranged })),
+    ...[...tiled, ...others, directKernel].map((kernel) => ({ kernel, problem: arranged })),
     ...fewRowsPlans(problem, target),
   ];
   return [...whole, ...whole.flatMap((plan) => splitOf(plan, request, target) ?? [])]
@@ -99,11 +100,11 @@ function orderOf({ kernel, problem, split, blockDepth }: ProductPlan): Candidate
   return split || blockDepth || kernel.order === 'reordered' ? 'reordered' : problem.order;
 }
 
-/** On a large problem the direct kernel would run for so long that a system resets its GPU. A portable tile stands in. */
+/** On a large problem the direct kernel would hold up tuning for seconds. A portable tile stands in. */
 function withPlainest(all: readonly Candidate[], { batch, m, n, k }: Contraction): Candidate[] {
   const isDirect = ({ probe }: Candidate): boolean => probe?.kernel === directKernel;
   const whole = all.filter(({ operands }) => !operands.temporaries);
-  const portableTile = whole.find(({ probe }) => probe?.kernel.tile && !probe.kernel.family);
+  const portableTile = whole.find(({ probe }) => probe?.kernel.name.startsWith('tiled'));
   const standIn = batch * m * n * k > MAX_DIRECT_TERMS && !isDirect(all[0]) ? portableTile : undefined;
   const plainest = standIn ?? whole.find(isDirect);
   return all

@@ -76,6 +76,7 @@ export function launchProduct(prefix: string, plan: ProductPlan, isAligned: Alig
     threads: kernel.threads,
     blocks,
     batch: problem.batch * (split?.count ?? 1),
+    instructions: kernel.instructions(problem, split?.depth ?? problem.k),
     spec,
     emit: (k, bound) => kernel.emit(k, bound),
   });

@@ -74,8 +74,7 @@ function emitDequantize(k: KernelBuilder, spec: Bound<DequantizeSpec>): void {
   const indices = spec.picked && new Accessor(k, spec.picked.indices);
   const row = indices ? k.let('row', indices.load(indices.at(PICK, pick, indices.origin))[0].reinterpret('u32')) : pick;
   const guard = spec.picked && k.let('isInRange', row.lt(spec.picked.rows));
-  // Some targets load first and apply the guard afterwards, so the address has to be harmless too.
-  const line = panels.at(LINE, guard?.select(row, 0) ?? row, panels.origin);
+  const line = panels.at(LINE, row, panels.origin);
   const [weights] = decodeRun(k, panels, { line, lines: 1, first, length: RUN, guard });
   const raw = weights.map((weight) =>
     encodeElement(k, guard?.select(weight, k.number('f32', NaN)) ?? weight, out.dtype),

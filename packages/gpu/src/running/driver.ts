@@ -12,12 +12,20 @@ export interface BufferRange<Buffer> {
   readonly byteLength: number;
 }
 
+/** Of a launch, or of one part of it. */
+export interface Effort {
+  /** The share of the target's `maxLaunchWork`. */
+  readonly share: number;
+  /** Whether an earlier part wrote the rest of its results, so that they are lost if that part failed. */
+  readonly continues: boolean;
+}
+
 export interface GpuKernel<Buffer> {
   readonly source: string;
   /** Compiles without blocking. */
   ready(): Promise<void>;
   /** Queues a launch, compiling first if need be. `buffers` and `packedArguments` are in the definition's order. */
-  launch(grid: Grid, buffers: readonly BufferRange<Buffer>[], packedArguments: Uint8Array): void;
+  launch(grid: Grid, buffers: readonly BufferRange<Buffer>[], packedArguments: Uint8Array, effort: Effort): void;
   /** Gives back what was compiled, once queued launches are done with it. It is the last call, and never throws. */
   release(): void;
 }

@@ -1,18 +1,19 @@
 // Runs a candidate on a driver: binds the operands, and lends the temporaries.
 import { byteWidth, WarpweftError, type DType } from '@warpweft/dtype';
-import { bytesOf, foldGrid, MAX_VECTOR_BYTES, type Grid, type Launch } from '@warpweft/kernel-ir';
+import { argumentsForBlocks, bytesOf, MAX_VECTOR_BYTES, type Launch } from '@warpweft/kernel-ir';
 import type { Binding } from '@warpweft/tensor/backend';
 
 import type { Alignment } from '../addressing/access.js';
 import type { Candidate } from '../planning/candidate.js';
 import type { BufferRange, GpuKernel } from './driver.js';
 import type { KernelCache } from './kernel-cache.js';
+import { partsOf, type Part } from './parts.js';
 
 type Start<Buffer> = Omit<BufferRange<Buffer>, 'byteLength'>;
 
 interface Step {
   readonly launch: Launch;
-  readonly grid: Grid;
+  readonly parts: readonly Part[];
 }
 
 export class Runner<Buffer> {
@@ -57,13 +58,16 @@ export class Runner<Buffer> {
         lent.push(driver.allocate(length * byteWidth(dtype), false));
         starts.push({ buffer: lent[lent.length - 1], byteOffset: 0 });
       }
-      for (const { launch, grid } of steps) {
-        if (launch.blocks === 0) continue; // as in a rope of no pairs; drivers refuse an empty grid
+      for (const { launch, parts } of steps) {
         const ranges = launch.buffers.map(({ slot, span, element }) => {
           const { buffer, byteOffset } = starts[slot] as Start<Buffer>;
           return { buffer, byteOffset, byteLength: span * bytesOf(element) };
         });
-        this.#kernels.get(launch).launch(grid, ranges, scalars ? launch.argumentsWith(scalars) : launch.arguments);
+        const packed = scalars ? launch.argumentsWith(scalars) : launch.arguments;
+        for (const part of parts) {
+          const own = part.blocks ? argumentsForBlocks(launch, packed, ...part.blocks) : packed;
+          this.#kernels.get(launch).launch(part.grid, ranges, own, part);
+        }
       }
     } finally {
       for (const buffer of lent) driver.free(buffer);
@@ -78,11 +82,12 @@ export class Runner<Buffer> {
   }
 
   #stepsOf(isAligned: Alignment): Step[] {
-    return this.#candidate.launches(isAligned).map((launch) => ({ launch, grid: this.#gridOf(launch) }));
+    return this.#candidate.launches(isAligned).map((launch) => ({ launch, parts: this.#partsOf(launch) }));
   }
 
-  #gridOf(launch: Launch): Grid {
-    const { backend, hasInt64, maxOperandBytes, maxGrid } = this.#kernels.driver.target;
+  #partsOf(launch: Launch): Part[] {
+    const { target } = this.#kernels.driver;
+    const { backend, hasInt64, maxOperandBytes } = target;
     const refuse = (problem: string): Error =>
       new WarpweftError('LIMIT_EXCEEDED', `${this.#candidate.name}: ${problem}; work on it in smaller parts`);
     const largest = launch.buffers.reduce((most, { span, element }) => Math.max(most, span * bytesOf(element)), 0);
@@ -94,6 +99,6 @@ export class Runner<Buffer> {
     if (launch.indexType === 'u64' && !hasInt64) {
       throw refuse(`a size, an offset or a padded axis reaches 2^31, which ${backend} cannot index`);
     }
-    return foldGrid(launch, maxGrid);
+    return partsOf(launch, target);
   }
 }

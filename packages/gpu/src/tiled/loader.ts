@@ -78,12 +78,8 @@ export class Loader {
           tile.along === LINE ? fetched[line + next][depth] : fetched[line][depth + next],
         );
         const { tileIndex, isOwn } = this.#placeOf(stage, line, depth);
-        this.#k.store(
-          tile.memory,
-          tileIndex,
-          raw.map((element) => tile.convert(element)),
-          isOwn,
-        );
+        const kept = raw.map((element) => tile.convert(element));
+        this.#k.store(tile.memory, tileIndex, tile.pack ? [tile.pack(kept)] : kept, isOwn);
       }
     }
   }

@@ -21,6 +21,8 @@ export interface SharedTile {
   indexOf(stage: Value, line: Value, depth: Value): Value;
   /** What to keep for an element that was loaded as `raw`. */
   convert(raw: Value): Value;
+  /** Where a vector is kept as one word of `memory`. It needs whole vectors, and `indexOf` then counts words. */
+  pack?(vector: readonly Value[]): Value;
 }
 
 /** One thread's finished sums: every pair of its rows and columns. */

@@ -15,11 +15,14 @@ import { tiledKernel, type TiledKernel } from './tiled.js';
 export interface SimtOptions {
   /** 2 for double buffering. */
   readonly stages: 1 | 2;
-  /** Whether to write out the loop over a tile's depth, or leave that to the target's compiler. */
+  /** Whether to write out the whole loop over a tile's depth. Otherwise each turn of it takes up to 4 steps. */
   readonly unrolled: boolean;
   /** Transposes in registers, for a target that can load vectors from shared memory only if it stores nothing less. */
   readonly storesWholeVectors?: boolean;
 }
+
+/** WebKit and naga add a counter to every loop, to bound it, which keeps a driver's compiler from unrolling. */
+const STEPS_PER_TURN = 4;
 
 /** One operand's half of the tile. */
 interface Side extends Factor {
@@ -95,8 +98,12 @@ function simtMultiplier(k: KernelBuilder, tile: TileConfig, options: SimtOptions
     lhs: tiles[0],
     rhs: tiles[1],
     accumulate: (stage) => {
-      if (unrolled) for (const depth of range(tile.blockK)) addOuterProduct(stage, constant('u32', depth));
-      else k.loop('depthInTile', { end: tile.blockK }, (depth) => addOuterProduct(stage, depth));
+      const step = unrolled
+        ? tile.blockK
+        : runDividing(tile.blockK, tile.threadM * tile.threadN <= 64 ? STEPS_PER_TURN : 1);
+      const turn = (first: Value): void => range(step).forEach((next) => addOuterProduct(stage, first.add(next)));
+      if (step === tile.blockK) turn(constant('u32', 0));
+      else k.loop('depthInTile', { end: tile.blockK, step }, turn);
     },
     finish: () => ({ values: sums, run: sides[1].run, row: (at) => lineOf(0, at), column: (at) => lineOf(1, at) }),
   };

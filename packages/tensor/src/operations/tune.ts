@@ -13,6 +13,8 @@ declare const performance: { now(): number };
 
 const ROUNDS = 3;
 const ROUND_MILLISECONDS = 5;
+/** A round also lasts this many times as long as waiting for the device does, or it would time the wait. */
+const ROUND_WAITS = 4;
 const MAX_RUNS_PER_ROUND = 1024;
 
 type Values = ArrayLike<number | bigint>;
@@ -24,12 +26,13 @@ export async function findFastest(runtime: Runtime, planned: Prepared): Promise<
   const trial = new Trial(runtime);
   try {
     trial.makeOperands(planned);
+    const wait = await trial.timeWait();
     let expected: Values | undefined;
     let best = { prepared: planned, milliseconds: Infinity };
     for (const prepared of contenders) {
       const values = await trial.resultOf(prepared);
       if (!agrees(values, (expected ??= values), planned.description)) continue;
-      const milliseconds = await trial.time(prepared, best.milliseconds);
+      const milliseconds = await trial.time(prepared, wait, best.milliseconds);
       if (milliseconds < best.milliseconds) best = { prepared, milliseconds };
     }
     return best.prepared;
@@ -102,15 +105,33 @@ class Trial {
     return decodeOwned(await download(out), out.layout.dtype);
   }
 
-  /** The best time of a run. Gives up early on a kernel far behind `toBeat`. */
-  async time({ kernel, extra }: Prepared, toBeat: number): Promise<number> {
+  /** What a round trip to the device takes, with next to no work in it. */
+  async timeWait(): Promise<number> {
     let best = Infinity;
-    for (let round = 0; round < ROUNDS && (round === 0 || best < 3 * toBeat); round++) {
-      const runs = Math.min(Math.ceil(ROUND_MILLISECONDS / best) || 1, MAX_RUNS_PER_ROUND);
+    for (let round = 0; round < ROUNDS; round++) {
+      const start = performance.now();
+      await this.#runtime.backend.download(this.#out.buffer, 0, byteWidth(this.#out.layout.dtype));
+      best = Math.min(best, performance.now() - start);
+    }
+    return best;
+  }
+
+  /** The best time of a run, less the wait. Gives up early on a kernel far behind `toBeat`. */
+  async time({ kernel, extra }: Prepared, wait: number, toBeat: number): Promise<number> {
+    const least = Math.max(ROUND_MILLISECONDS, ROUND_WAITS * wait);
+    let [best, runs] = [Infinity, 1];
+    for (let round = 0; round < ROUNDS && (round === 0 || best < 3 * toBeat);) {
       const start = performance.now();
       for (let run = 0; run < runs; run++) kernel.run(this.#inputs, this.#out, extra);
       await this.#runtime.backend.synchronize();
-      best = Math.min(best, (performance.now() - start) / runs);
+      const elapsed = performance.now() - start;
+      const busy = Math.max(elapsed - wait, elapsed / 16);
+      if (elapsed < least && runs < MAX_RUNS_PER_ROUND) {
+        runs = Math.min(Math.ceil((runs * least) / busy), MAX_RUNS_PER_ROUND);
+      } else {
+        best = Math.min(best, busy / runs);
+        round++;
+      }
     }
     return best;
   }

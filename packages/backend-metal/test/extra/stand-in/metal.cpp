@@ -211,6 +211,7 @@ Object* newDevice() {
   auto* device = new Object("MTLDevice");
   device->on("name", [](Arguments&) { return (new String("Stand-in GPU"))->autorelease(); });
   device->on("supportsFamily:", [](Arguments& in) { return in.next<long>() == 1007 && !settings["isIntel"]; });
+  device->on("recommendedMaxWorkingSetSize", [](Arguments&) { return NSUInteger{3} << 32; });
   device->on("maxBufferLength", [](Arguments&) { return NSUInteger{1} << 33; });
   device->on("maxThreadgroupMemoryLength", [](Arguments&) { return 32768; });
   device->on("newLibraryWithSource:options:error:", newLibrary);

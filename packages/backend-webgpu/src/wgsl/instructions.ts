@@ -1,4 +1,4 @@
-// The instructions of Dawn's experimental subgroup-matrix extension, as data and as WGSL.
+// WGSL's packed dot products, and Dawn's experimental subgroup matrices, as data and as text.
 import type { Address, Expression, Fragment, Native } from '@warpweft/kernel-ir';
 
 import { printBare } from './expressions.js';
@@ -9,7 +9,9 @@ interface TileAccess {
   readonly pitch: number;
 }
 
-export type MatrixInstruction =
+export type WgslInstruction =
+  /** Output: a sum to add to. Inputs: two words of four bytes each. */
+  | { readonly name: 'dot4I8Packed' | 'dot4U8Packed' }
   /** Output: a `u32`. The compiler knows it to be the same throughout a subgroup, as a matrix's address has to be. */
   | { readonly name: 'subgroupId' }
   /** Output: a fragment. In a loop, Dawn does not zero one again where it is declared. */
@@ -21,11 +23,14 @@ export type MatrixInstruction =
   /** Output: the sums. Inputs: the left and the right fragment. */
   | { readonly name: 'multiplyAccumulate' };
 
-export function printMatrixInstruction({ instruction: given, outputs, inputs }: Native): string {
-  const instruction = given as MatrixInstruction;
+export function printInstruction({ instruction: given, outputs, inputs }: Native): string {
+  const instruction = given as WgslInstruction;
   const [output] = outputs;
   const operands = inputs.map(printOperand).join(', ');
   switch (instruction.name) {
+    case 'dot4I8Packed':
+    case 'dot4U8Packed':
+      return `${output.name} += ${instruction.name}(${operands});`;
     case 'subgroupId':
       return `${output.name} = subgroup;`;
     case 'clear':
