@@ -17,7 +17,7 @@ namespace {
 constexpr Index kSlots = 1024;
 constexpr Index kMaxThreads = 1024;
 // As in src/native/addon.ts.
-constexpr int kUsualOperands = 6, kUsualScalars = 2;
+constexpr int kUsualOperands = 7, kUsualScalars = 2;
 constexpr std::size_t kMaxValues = 1 + 2 * kMaxOperands + kMaxScalars;
 
 [[noreturn]] void fail(Napi::Env env, const char* code, const char* message) {

@@ -25,7 +25,9 @@ export function unpackedTwin(
   { name, isCompact, plan }: { name: string; isCompact: boolean; plan: CpuPlan },
 ): CpuPlan {
   const jobs = plan.jobs.map(packingAsItGoes);
-  if (jobs.some((job, index) => job !== plan.jobs[index])) return { jobs };
+  // An empty temporary takes the place of the copy, so that the others keep theirs.
+  const temporaries = plan.temporaries && [0, ...plan.temporaries];
+  if (jobs.some((job, index) => job !== plan.jobs[index])) return { jobs, temporaries };
   const twin = candidatesWithoutConstants(descriptor, machine).find((candidate) => candidate.name === name);
   return twin?.plan(isCompact) ?? { ...plan, derived: plan.derived && { ...plan.derived, isConstant: false } };
 }

@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { cpu } from '../dist/index.js';
 
 const reference = referenceDevice();
+const LAST = { layout: 'channels-last' };
 
 describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
   const device = await cpu({ engine, threads: 2 });
@@ -36,6 +37,18 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
     ['planes that share their padding', planConv, [1, 70, 7, 13], [70, 1, 3, 3], { groups: 70, padding: 2 }],
     ['a plane of several blocks', planConv, [1, 1, 130, 290], [1, 1, 3, 2], { padding: 1 }],
     ['rows with gaps, in several slices and blocks', planConv, [1, 7, 16, 32], [4, 7, 5, 5], { padding: 2 }],
+    [
+      'taps that miss the image',
+      planConv,
+      [2, 3, 4, 19],
+      [19, 1, 3, 4],
+      { groups: 19, padding: 5, stride: [2, 3], ...LAST },
+    ],
+    ['a line of channels', planConv, [2, 101, 35], [35, 1, 4], { groups: 35, padding: 4, dilation: 3, ...LAST }],
+    ['a volume of channels', planConv, [1, 9, 5, 6, 7], [9, 1, 2, 3, 3], { groups: 9, padding: 1, stride: [2, 1, 2] }],
+    ['planes in several blocks', planConv, [1, 17, 70, 40], [17, 1, 3, 3], { groups: 17, padding: 1, stride: [2, 1] }],
+    ['patches in place', planConv, [2, 9, 8, 18], [38, 9, 3, 2], { groups: 2, stride: 2, dilation: [1, 3], ...LAST }],
+    ['one tap that steps over cells', planConv, [2, 9, 8, 7], [19, 9, 1, 2], { stride: 3, padding: 1 }],
     ['flipped and dilated taps', planConvTranspose, [1, 9, 6, 7], [9, 10, 3, 3], { dilation: 2, padding: 1 }],
     [
       'a stride and dilation with a common factor',
@@ -69,6 +82,43 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
         .read();
       // The sums are small integers, which Winograd gives only nearly.
       expect(sku.startsWith('winograd') ? actual.map((value) => Math.round(value) + 0) : actual, sku).toEqual(expected);
+    }
+  });
+
+  const EPILOGUES = [
+    { activation: 'relu6' },
+    { activation: 'relu', beta: -2 },
+    { activation: { leakyRelu: 0.5 }, beta: 1 },
+  ];
+
+  test.each([
+    ['a long k', [1, 5, 5, 700], [27, 700, 1, 1], LAST],
+    ['planes', [2, 3, 9, 37], [13, 3, 3, 3], { padding: 1 }],
+    ['a stem', [1, 3, 15, 15], [21, 3, 3, 3], { padding: 1, stride: 2, outputLayout: 'channels-last' }],
+    ['channels', [1, 7, 9, 43], [43, 1, 3, 3], { padding: 1, groups: 43, ...LAST }],
+  ])('every candidate finishes the sums of %s, also into their addend', async (_, inputShape, weightShape, window) => {
+    const [inputs, weights, biases] = [inputShape, weightShape, [weightShape[0]]].map(pair);
+    const [ours, theirs] = [0, 1].map((i) => ({
+      input: inputs[i],
+      weight: weights[i].copy({ constant: true }),
+      bias: biases[i],
+    }));
+    const { shape } = planConv(reference, { ...theirs, ...window }).run(theirs);
+    for (const epilogue of EPILOGUES) {
+      const run = (side, operands, sku?) => {
+        const out = pair(shape)[side];
+        const all = { ...operands, out, ...(epilogue.beta && { addend: out }) };
+        const plan = planConv(out.device, { ...all, ...window, ...epilogue, sku });
+        return {
+          plan,
+          values: plan
+            .run(all)
+            .readSync()
+            .map((value) => Math.round(100 * value) + 0),
+        };
+      };
+      const expected = run(1, theirs).values;
+      for (const sku of run(0, ours).plan.candidates) expect(run(0, ours, sku).values, sku).toEqual(expected);
     }
   });
 

@@ -10,7 +10,7 @@
 namespace warpweft {
 
 inline std::string describe(const Microkernel& kernel, int index) {
-  constexpr const char* kForms[] = {"broadcast", "shifted", "dot", "stencil", "quantized", "expanded"};
+  constexpr const char* kForms[] = {"broadcast", "indirect", "shifted", "dot", "stencil", "quantized", "expanded"};
   std::string json;
   const auto add = [&](const char* name, const std::string& value) { json = json + ",\"" + name + "\":" + value; };
   const auto text = [](const std::string& value) { return '"' + value + '"'; };

@@ -20,16 +20,31 @@ enum class Update {
   add,        // starts from zero and adds them last, which keeps a long sum accurate; only for floats
 };
 
+// The commonest epilogues, which a kernel applies to float32 sums while they are in its registers:
+// target = sums + bias + beta · addend. A `ceiling` above zero then confines that to [0, ceiling], as relu and relu6
+// do. Null data means absent. The bias is contiguous one way and has a stride of 0 the other. The target may be exactly
+// the sums or the addend.
+struct Epilogue {
+  Plane target, bias, addend;
+  float beta, ceiling;
+};
+
 // One call of a microkernel: c = a · b or c += a · b, for as many rows as the kernel was compiled for.
 // Nothing outside those rows, `columns` and `depth` is read or written.
 //
 //   form       element (k, j) of b is at                       order of the sum
 //   broadcast  b + (j / nr) · bPanel + k · bPitch + j % nr     ascending k
 //   shifted    b + bOffsets[k] + j                             ascending k
+//   indirect   as broadcast                                    ascending k
 //   dot        b + j · bPitch + k                              by vector lane
 //
 // Kernels that multiply `kr` integers per lane take that many consecutive k as one element of a and of b.
 // Pitches and offsets are in bytes.
+//
+// For an indirect kernel, a is a table of pointers, aPitch apart. Element (i, k) is aOffsets[k] on from the ith.
+//
+// A kernel that `finishes` may be given an epilogue, in whose planes c starts at (row, column). It then stores to that
+// one's target, and not to c.
 //
 // A stencil takes a as a filter of `height` rows, at least mr - 1, and `depth` columns. Element (i, j) of c is the sum
 // of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole vectors of cells, and
@@ -42,6 +57,7 @@ struct Call {
   Index columns, depth, height;
   const std::byte* a;
   Index aPitch;
+  const std::int32_t* aOffsets;
   const std::byte* b;
   Index bPitch, bPanel;
   const std::int32_t* bOffsets;
@@ -49,10 +65,12 @@ struct Call {
   Index cPitch;
   Update update;
   Ahead ahead;
+  const Epilogue* epilogue;
+  Index row, column;
   int format;
 };
 
-enum class Form { broadcast, shifted, dot, stencil, quantized, expanded };
+enum class Form { broadcast, indirect, shifted, dot, stencil, quantized, expanded };
 
 constexpr int kMaxMr = 8;
 
@@ -78,6 +96,7 @@ struct Microkernel {
   int kr;                               // k is padded to a multiple of this
   double cyclesPerTerm;                 // about how long one multiply-add takes
   bool exact;                           // whether each step is a fused multiply-add, or in integers
+  bool finishes;                        // whether it takes an Epilogue
   PackLhs packLhs;                      // null if it reads plain rows
   PackRhs packRhs;                      // null if it reads plain micro-panels; kr is then 1
   void (*byRows[kMaxMr])(const Call&);  // by row count, from 1 to mr
@@ -95,7 +114,8 @@ struct Scaling {
 };
 
 // target = activation(alpha · sums + bias + beta · addend), all in the sum type, with unit column strides, except
-// that the bias may have 0. Null data means absent. The target may be exactly the sums or the addend.
+// that the bias may have 0. Null data means absent. The target may be exactly the sums or the addend, and without
+// sums it is only activated.
 struct Finishing {
   Plane sums, bias, addend, target;
   Index rows, columns;
@@ -126,9 +146,18 @@ struct WinogradKernel {
   Measure measureInput, measureOutput;
 };
 
-// sums[i][j] = Σ_t weights[t][j] · cells[i][offsets[t] + j], in ascending t, on whole vectors. Offsets are in bytes.
-using Depthwise = void (*)(Plane cells, const std::int32_t* offsets, Plane weights, Index taps, Plane sums, Index rows,
-                           Index columns);
+constexpr Index kMaxDepthwiseRows = 48;
+
+// sums[i][j] = Σ_t weights[t][j] · cells[t · kMaxDepthwiseRows + i][j], in ascending t. Nothing else is read or
+// written. Sums of float32 may go through an epilogue instead.
+struct DepthwiseCall {
+  const std::byte* const* cells;
+  Plane weights, sums;
+  Index taps, rows, columns;
+  const Epilogue* epilogue;
+};
+
+using Depthwise = void (*)(const DepthwiseCall&);
 
 // The state of a query's running softmax is a row. This much of it is the kernel's own, and the sums of weighted values
 // follow.

@@ -46,8 +46,6 @@ void locate(const Axes& axes, Index index, Index& offset, Coordinates& at) {
   }
 }
 
-bool hasNoWindow(const Axes& axes) { return axes.rank == 1 && axes.axis[0].window == kNoWindow; }
-
 }  // namespace
 
 Matrix Matrix::read(Field field, Needs& needs) {
@@ -79,7 +77,8 @@ Matrix Matrix::read(Field field, Needs& needs) {
   matrix.rows = readAxes(field["rows"], windows, windowStrides, reach);
   matrix.columns = readAxes(field["columns"], windows, windowStrides, reach);
   isEmpty = isEmpty || matrix.batch.size == 0 || matrix.rows.size == 0 || matrix.columns.size == 0;
-  matrix.isStrided = windows == 0 && hasNoWindow(matrix.rows) && hasNoWindow(matrix.columns) && !isEmpty;
+  matrix.isWhole = windows == 0 && !isEmpty;
+  matrix.isStrided = matrix.isWhole && matrix.rows.rank == 1 && matrix.columns.rank == 1;
 
   needs.operandCount = std::max(needs.operandCount, matrix.operand + 1);
   if (!isEmpty) {

@@ -73,8 +73,8 @@ struct Matrix {
   Axes batch, rows, columns;
   // An element is absent unless every coordinate, from `origin` on, is within [0, extent).
   Coordinates origin, extent;
-  // Whether this is a plain strided matrix: one axis each way, and nothing absent.
-  bool isStrided;
+  bool isWhole;    // it has elements, and no window
+  bool isStrided;  // it is whole, and has one axis each way
 
   // Raises `needs` to cover every element that is present.
   static Matrix read(Field field, Needs& needs);

@@ -1,13 +1,38 @@
-// Depthwise convolution of a channels-last image: a row is a pixel, and vectors run along the channels.
+// Depthwise convolution with vectors along the channels. The kernel finds the cell under each tap of each pixel through
+// a table of pointers, in which padding is a cell of zeros. See `DepthwiseJob` in src/jobs/jobs.ts.
+#include <cstring>
+
 #include "grid.h"
 #include "output.h"
-#include "staging.h"
 
 namespace warpweft {
 namespace {
 
-// Pixels that go through the kernel and the epilogue together.
-constexpr Index kPixelsAtOnce = 64;
+// Tap t of pixel p is on cell origin + p · stride + t · dilation.
+struct Sweep {
+  explicit Sweep(Field sweep)
+      : cells(sweep["inputSize"].integer(0)),
+        pixels(sweep["pixels"].integer(1)),
+        taps(sweep["taps"].blockSize()),
+        origin(sweep["origin"].integer()),
+        stride(sweep["stride"].integer(1)),
+        dilation(sweep["dilation"].integer(1)) {
+    reach(pixels);
+  }
+
+  Index cellOf(Index pixel, Index tap) const { return origin + pixel * stride + tap * dilation; }
+  bool holds(Index cell) const { return cell >= 0 && cell < cells; }
+  // How many cells so many neighbouring pixels span.
+  Index reach(Index count) const { return checkedProduct(count - 1, stride) + checkedProduct(taps - 1, dilation) + 1; }
+
+  // The pixels whose tap is inside the image.
+  Range inside(Index tap) const {
+    const auto firstFrom = [&](Index cell) { return ceilDiv(std::max<Index>(cell - cellOf(0, tap), 0), stride); };
+    return {firstFrom(0), firstFrom(cells)};
+  }
+
+  Index cells, pixels, taps, origin, stride, dilation;
+};
 
 class DepthwiseJob : public Job {
  public:
@@ -16,42 +41,112 @@ class DepthwiseJob : public Job {
         sum_(job["sum"].dtype()),
         width_(widthOf(sum_)),
         kernel_(decoder.kernels.depthwise[static_cast<int>(sum_)]),
-        staging_(decoder, job["staging"], sum_),
-        weights_(decoder.matrix(job["weights"]).expect(1, staging_.tapCount(), grid_.columns), sum_, decoder.kernels),
-        output_(decoder, job["output"], sum_, kPixelsAtOnce, grid_.blockColumns),
-        lineRows_(grid_.blockRows + staging_.halo),
-        lineLength_(staging_.image.matrix().rows.size / staging_.lines),
-        cells_(decoder.scratch.reserve(checkedProduct(staging_.lines, lineRows_), grid_.blockColumns, width_)),
-        taps_(decoder.scratch.reserve(staging_.tapCount(), grid_.blockColumns, width_)),
-        sums_(decoder.scratch.reserve(kPixelsAtOnce, grid_.blockColumns, width_)) {
-    require(kernel_ && lineLength_ >= grid_.rows + staging_.halo,
-            "no kernel for this dtype, or the staged image is too short");
-    staging_.image.matrix().expect(grid_.batch, staging_.lines * lineLength_, grid_.columns);
-    output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
-    for (const auto& [line, shift] : staging_.taps) {
-      offsets_.push_back(static_cast<std::int32_t>((line * lineRows_ + shift) * cells_.pitch * width_));
+        image_(decoder.matrix(job["image"]), sum_, decoder.kernels),
+        weights_(decoder.matrix(job["weights"]), sum_, decoder.kernels),
+        output_(decoder, job["output"], sum_, kMaxDepthwiseRows, grid_.blockColumns) {
+    for (Field sweep : job["sweeps"]) sweeps_.emplace_back(sweep);
+    require(kernel_ && !sweeps_.empty() && sweeps_.size() <= kMaxWindows, "no kernel for this dtype or rank");
+    for (auto sweep = sweeps_.begin() + 1; sweep != sweeps_.end(); ++sweep) {
+      sliceCells_ = checkedProduct(sliceCells_, sweep->cells);
+      slicePixels_ = checkedProduct(slicePixels_, sweep->pixels);
     }
+    for (const Sweep& sweep : sweeps_) taps_ = checkedProduct(taps_, sweep.taps);
+    const Sweep& outer = sweeps_.front();
+    require(grid_.rows == checkedProduct(outer.pixels, slicePixels_), "the grid is not of pixels");
+    image_.matrix().expect(grid_.batch, checkedProduct(outer.cells, sliceCells_), grid_.columns);
+    weights_.matrix().expect(1, taps_, grid_.columns);
+    output_.matrix().expect(grid_.batch, grid_.rows, grid_.columns);
+
+    ScratchLayout& scratch = decoder.scratch;
+    table_ = scratch.reserveBytes(checkedProduct(taps_, kMaxDepthwiseRows * sizeof(std::byte*)));
+    zeros_ = scratch.reserveBytes(grid_.blockColumns * width_);
+    if (!image_.isInPlace()) {
+      require(grid_.blockRows % slicePixels_ == 0, "a block must be whole slices");
+      const Index slices = std::min(outer.reach(grid_.blockRows / slicePixels_), outer.cells);
+      cells_ = scratch.reserve(slices * sliceCells_, grid_.blockColumns, width_);
+    }
+    if (!weights_.isInPlace()) factors_ = scratch.reserve(taps_, grid_.blockColumns, width_);
+    if (!output_.fitsKernel()) sums_ = scratch.reserve(kMaxDepthwiseRows, grid_.blockColumns, width_);
+    for (Index tap = 0; tap < sweeps_.back().taps; ++tap) inside_.push_back(sweeps_.back().inside(tap));
   }
 
   void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
+      std::memset(scratch + zeros_, 0, static_cast<std::size_t>(grid_.blockColumns * width_));
       grid_.forEachBlock(task, [&](const Block& block) { convolve(arguments, block, scratch); });
     });
   }
 
  private:
+  // The cells that a block reads. Cell i of the image is `pitch` bytes long, and at `data + (i - first) · pitch`.
+  struct Source {
+    const std::byte *data, *zeros;
+    Index first, pitch;
+  };
+
+  Source view(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+    const Sweep& outer = sweeps_.front();
+    const auto startOf = [&](Index slice) { return std::clamp<Index>(slice, 0, outer.cells) * sliceCells_; };
+    const Range rows{startOf(outer.cellOf(block.rows.begin / slicePixels_, 0)),
+                     startOf(outer.cellOf((block.rows.end - 1) / slicePixels_, outer.taps - 1) + 1)};
+    const Plane cells =
+        rows.empty() ? Plane{} : image_.view(arguments, {block.batch, rows, block.columns}, cells_.in(scratch));
+    return {cells.data, scratch + zeros_, rows.begin, cells.rowStride * width_};
+  }
+
   void convolve(const Arguments& arguments, const Block& block, std::byte* scratch) const {
-    const Plane cells = cells_.in(scratch), taps = taps_.in(scratch), sums = sums_.in(scratch);
-    weights_.copy(arguments, {0, {0, staging_.tapCount()}, block.columns}, taps);
-    for (Index line = 0; line < staging_.lines; ++line) {
-      const Range rows{line * lineLength_ + block.rows.begin, line * lineLength_ + block.rows.end + staging_.halo};
-      staging_.image.copy(arguments, {block.batch, rows, block.columns}, cells.at(line * lineRows_, 0, width_));
+    const Source source = view(arguments, block, scratch);
+    const auto table = reinterpret_cast<const std::byte**>(scratch + table_);
+    DepthwiseCall call{};
+    call.cells = table;
+    call.weights = weights_.view(arguments, {0, {0, taps_}, block.columns}, factors_.in(scratch));
+    call.taps = taps_;
+    call.columns = block.columns.size();
+    call.sums = sums_.in(scratch);
+    for (Index first = block.rows.begin; first < block.rows.end; first += kMaxDepthwiseRows) {
+      const Block part{block.batch, block.rows.chunk(first, kMaxDepthwiseRows), block.columns};
+      for (Index pixel = first, count; pixel < part.rows.end; pixel += count) {
+        const Index length = sweeps_.back().pixels, column = pixel % length;
+        count = std::min(length - column, part.rows.end - pixel);
+        fillTable(source, pixel / length, {column, column + count}, table + (pixel - first));
+      }
+      call.rows = part.rows.size();
+      if (output_.fitsKernel()) {
+        output_.writeThrough(arguments, part, scratch, call, [&] { kernel_(call); });
+      } else {
+        kernel_(call);
+        output_.write(arguments, part, call.sums, scratch);
+      }
     }
-    for (Index i = block.rows.begin; i < block.rows.end; i += kPixelsAtOnce) {
-      const Block pixels{block.batch, block.rows.chunk(i, kPixelsAtOnce), block.columns};
-      kernel_(cells.at(i - block.rows.begin, 0, width_), offsets_.data(), taps, staging_.tapCount(), sums,
-              pixels.rows.size(), pixels.columns.size());
-      output_.write(arguments, pixels, sums, scratch);
+  }
+
+  // Of some pixels in one line of the result, for every tap.
+  void fillTable(const Source& source, Index line, Range pixels, const std::byte** table) const {
+    const Sweep& across = sweeps_.back();
+    const auto fillLine = [&](bool isInside, Index cellLine) {
+      for (Index tap = 0; tap < across.taps; ++tap, table += kMaxDepthwiseRows) {
+        const Index begin = isInside ? std::clamp(inside_[tap].begin, pixels.begin, pixels.end) : pixels.end;
+        const Index end = std::clamp(inside_[tap].end, begin, pixels.end);
+        const std::byte** entry = table;
+        for (Index pixel = pixels.begin; pixel < begin; ++pixel) *entry++ = source.zeros;
+        if (begin < end) {
+          Index offset = (cellLine * across.cells + across.cellOf(begin, tap) - source.first) * source.pitch;
+          const Index step = end - begin > 1 ? across.stride * source.pitch : 0;
+          for (Index pixel = begin; pixel < end; ++pixel, offset += step) *entry++ = source.data + offset;
+        }
+        for (Index pixel = end; pixel < pixels.end; ++pixel) *entry++ = source.zeros;
+      }
+    };
+    if (sweeps_.size() == 1) return fillLine(true, 0);
+    const Sweep& down = sweeps_.end()[-2];
+    const auto fillPlane = [&](bool isInside, Index cellPlane) {
+      for (Index tap = 0, cell = down.cellOf(line % down.pixels, 0); tap < down.taps; ++tap, cell += down.dilation)
+        fillLine(isInside && down.holds(cell), isInside ? cellPlane * down.cells + cell : 0);
+    };
+    if (sweeps_.size() == 2) return fillPlane(true, 0);
+    for (Index tap = 0; tap < sweeps_[0].taps; ++tap) {
+      const Index cell = sweeps_[0].cellOf(line / down.pixels, tap);
+      fillPlane(sweeps_[0].holds(cell), cell);
     }
   }
 
@@ -59,12 +154,14 @@ class DepthwiseJob : public Job {
   DType sum_;
   Index width_;
   Depthwise kernel_;
-  Staging staging_;  // rows are (line, cell), and columns the channels
-  Gather weights_;
+  Gather image_, weights_;
   Output output_;
-  Index lineRows_, lineLength_;
-  ScratchLayout::Region cells_, taps_, sums_;
-  std::vector<std::int32_t> offsets_;
+  std::vector<Sweep> sweeps_;
+  std::vector<Range> inside_;               // by tap of the innermost sweep
+  Index sliceCells_ = 1, slicePixels_ = 1;  // in one step along the outermost
+  Index taps_ = 1;
+  Index table_, zeros_;
+  ScratchLayout::Region cells_, factors_, sums_;
 };
 
 const JobKind<DepthwiseJob> kDepthwise("depthwise");

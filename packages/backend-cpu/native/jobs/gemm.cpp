@@ -16,6 +16,7 @@ void multiplyRows(const Microkernel& kernel, Index mr, Call& call, Index rows) {
     if ((rows -= count) == 0) return;
     call.a += count * call.aPitch;
     call.c += count * call.cPitch;
+    call.row += count;
   }
 }
 
@@ -45,6 +46,8 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
   require(kc_ % kernel_.kr == 0 && (!isSplit || splitDepth_ % kc_ == 0) && (!hasChains || chainDepth_ % kc_ == 0),
           "k is cut unevenly");
   require(!skipsAbsent_ || (a && canRedoWithoutAbsent(*a, b_, kernel_.sum)), "these dtypes have no NaN");
+  kernelFinishes_ =
+      kernel_.finishes && output_.fitsKernel() && !output_.isIdentity() && !isSplit && !hasChains && !skipsAbsent_;
   if (isSmall_) smallCall_ = describeSmall();
   if (isSplit) {
     const Index rows = checkedProduct(checkedProduct(ceilDiv(depth_, splitDepth_), grid_.batch), grid_.rows);
@@ -102,6 +105,7 @@ void GemmJob::multiply(const Arguments& arguments, const Block& block, Range dep
     call.cPitch = chainSums.rowStride * sumWidth;
     call.update = k > chain.begin ? update_ : Update::overwrite;
     call.b = scratch;
+    call.aOffsets = lhs_.offsets(ks.begin);
     if (!ks.empty()) {
       rhs_->present(arguments, {block.batch, ks, block.columns}, scratch, call);
       call.ahead = ahead(arguments, block, ks, depth);
@@ -114,13 +118,22 @@ void GemmJob::multiply(const Arguments& arguments, const Block& block, Range dep
       const Index row = holdsBlock ? i - block.rows.begin : 0;
       const Plane c = chainSums.at(row, 0, sumWidth), total = sums.at(row, 0, sumWidth);
       call.aPitch = a.rowStride * widthOf(kernel_.lhs);
-      call.b = b;
-      for (Index j = 0; j < block.columns.size(); j += segments.columns, call.b += segments.bytes) {
-        call.columns = std::min(segments.columns, block.columns.size() - j);
-        call.a = a.data;
-        call.c = c.at(0, j, sumWidth).data;
-        multiplyRows(kernel_, mr_, call, part.rows.size());
+      const auto multiplyPart = [&] {
+        call.b = b;
+        for (Index j = 0; j < block.columns.size(); j += segments.columns, call.b += segments.bytes) {
+          call.columns = std::min(segments.columns, block.columns.size() - j);
+          call.a = a.data;
+          call.c = c.at(0, j, sumWidth).data;
+          call.row = 0;
+          call.column = j;
+          multiplyRows(kernel_, mr_, call, part.rows.size());
+        }
+      };
+      if (kernelFinishes_ && ks.end == depth.end) {
+        output_.writeThrough(arguments, part, scratch, call, multiplyPart);
+        continue;
       }
+      multiplyPart();
       if (ks.end == chain.end && chain.begin > depth.begin) add(part, c, total);
       if (ks.end == depth.end) finished(part, total);
     }
@@ -184,7 +197,10 @@ void GemmJob::runSmall(const Arguments& arguments, const Workers& workers) const
       call.a = a.plane(arguments, block.batch, block.rows.begin, 0).data;
       call.b = b_.plane(arguments, block.batch, 0, block.columns.begin).data;
       call.c = sums.data;
-      multiplyRows(kernel_, mr_, call, block.rows.size());
+      call.row = 0;
+      const auto multiplyBlock = [&] { multiplyRows(kernel_, mr_, call, block.rows.size()); };
+      if (kernelFinishes_) return output_.writeThrough(arguments, block, scratch, call, multiplyBlock);
+      multiplyBlock();
       if (!output_.isIdentity()) output_.write(arguments, block, {sums.data, sums.rowStride}, scratch);
     });
   });

@@ -34,7 +34,8 @@ class GemmJob : public Job {
   void compute(const Arguments& arguments, const Block& part, std::byte* scratch) const;
 
  private:
-  // Sums `depth` into a block, and calls finished(part, sums) as each mc rows of it complete.
+  // Sums `depth` into a block, and calls finished(part, sums) as each mc rows of it complete, unless the kernel
+  // finishes them.
   template <class Finished>
   void multiply(const Arguments& arguments, const Block& block, Range depth, Plane sums, bool holdsBlock,
                 std::byte* scratch, const Finished& finished) const;
@@ -61,7 +62,8 @@ class GemmJob : public Job {
   Output output_;
   const KernelSet& kernels_;
   bool isSmall_;
-  Call smallCall_{};  // all but its pointers and columns
+  bool kernelFinishes_;  // whether the last block of k goes through the epilogue in the kernel
+  Call smallCall_{};     // all but its pointers and columns
   Index sharedBytes_ = 0;
   ScratchLayout::Region sumsBuffer_, chainBuffer_;
 };

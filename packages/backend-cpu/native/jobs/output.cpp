@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include <limits>
+
 namespace warpweft {
 
 ChannelValues::ChannelValues(Decoder& decoder, Field field, const Matrix& output, DType as, Index maxRows,
@@ -40,6 +42,18 @@ Output::Output(Decoder& decoder, Field output, DType sum, Index maxRows, Index m
   }
   isIdentity_ = alpha_.constant == 1 && activation_ == Activation::none && !bias_ && !scale_ && !addend_;
   require(isIdentity_ || finish_, "sums of this dtype have no epilogue");
+  fitsKernel_ = sum == DType::float32 && hasRows_ && alpha_.constant == 1 && !scale_;
+}
+
+Epilogue Output::epilogueOf(const Arguments& arguments, const Block& block, std::byte* scratch) const {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  return {matrix_.plane(arguments, block.batch, block.rows.begin, block.columns.begin),
+          bias_ ? bias_->view(arguments, block, scratch) : Plane{},
+          addend_ ? addend_->view(arguments, block, addendBuffer_.in(scratch)) : Plane{},
+          static_cast<float>(beta_.in(arguments)),
+          activation_ == Activation::relu    ? kInfinity
+          : activation_ == Activation::relu6 ? 6.0f
+                                             : 0.0f};
 }
 
 void Output::write(const Arguments& arguments, const Block& block, Plane sums, std::byte* scratch) const {

@@ -37,10 +37,27 @@ class Output {
             matrix_.rows.axis[0].stride};
   }
 
+  // Whether a kernel can apply the epilogue to its sums, and store them, in place of `write`.
+  bool fitsKernel() const { return fitsKernel_; }
+
+  // Has `compute` run such a kernel over a block, with the epilogue in its `call`.
+  template <class AnyCall, class Compute>
+  void writeThrough(const Arguments& arguments, const Block& block, std::byte* scratch, AnyCall& call,
+                    const Compute& compute) const {
+    const Epilogue epilogue = epilogueOf(arguments, block, scratch);
+    call.epilogue = &epilogue;
+    compute();
+    call.epilogue = nullptr;
+    if (activation_ == Activation::none || epilogue.ceiling > 0) return;
+    finish_({{}, {}, {}, epilogue.target, block.rows.size(), block.columns.size()}, {1, 0, slope_, activation_});
+  }
+
   // Finishes a block of sums, which have contiguous rows and may be overwritten.
   void write(const Arguments& arguments, const Block& block, Plane sums, std::byte* scratch) const;
 
  private:
+  Epilogue epilogueOf(const Arguments& arguments, const Block& block, std::byte* scratch) const;
+
   DType dtype_;  // of the epilogue
   Matrix matrix_;
   Scatter scatter_;
@@ -50,7 +67,7 @@ class Output {
   Scalar alpha_, beta_;
   double slope_;
   Activation activation_;
-  bool isIdentity_ = true;
+  bool isIdentity_, fitsKernel_;
   Finish finish_;
   Scale scale_ = nullptr;
   ScratchLayout::Region addendBuffer_;

@@ -213,7 +213,7 @@ std::unique_ptr<Rhs> Rhs::decode(Decoder& decoder, Field source, const Matrix& b
   require(kind.is("shifted") == (kernel.form == Form::shifted), "the kernel does not read b in this form");
   if (kind.is("shifted")) return std::make_unique<Shifted>(decoder, source, b, limits);
   if (kind.is("unpacked")) return std::make_unique<Unpacked>(decoder, b, limits);
-  require(kernel.form == Form::broadcast, "the kernel does not read micro-panels");
+  require(kernel.form == Form::broadcast || kernel.form == Form::indirect, "the kernel does not read micro-panels");
   if (kind.is("quantized")) return std::make_unique<Quantized>(decoder, source, b, limits);
   if (kind.is("packed")) return std::make_unique<Packed>(decoder, b, limits);
   return std::make_unique<Prepacked>(decoder, source, b, limits);

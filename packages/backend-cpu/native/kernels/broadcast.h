@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "arithmetic.h"
+#include "epilogue.h"
 
 namespace warpweft {
 namespace {
@@ -46,6 +46,7 @@ struct BroadcastKernel {
   // Two k at a time take fewer instructions, which counts on an x86 core that runs another thread too. With more of
   // them, with other arithmetic or on Arm, GCC spills sums.
   static constexpr bool kTakesPairs = std::is_floating_point_v<typename Arithmetic::Sum> && sizeof(Vec) >= 32;
+  static constexpr bool kFinishes = std::is_same_v<typename Arithmetic::Sum, float> && std::is_same_v<Rhs, float>;
   // Where packing offsets a, one more row sums what that adds.
   static constexpr bool kOffsetsLhs = Arithmetic::kLhsZero != 0;
 
@@ -85,7 +86,7 @@ struct BroadcastKernel {
     }
 
     // One k: the outer product of a column of a and a row of b.
-    WW_INLINE void step(const std::byte* const (&a)[kRows], Index k, const std::byte* b, Index bPanel) {
+    WW_INLINE void step(const std::byte* const (&a)[kRows], Index aOffset, const std::byte* b, Index bPanel) {
       Vec row[kVectors];
       WW_UNROLL(12)
       for (int v = 0; v < kVectors; ++v) {
@@ -96,7 +97,7 @@ struct BroadcastKernel {
         WW_UNROLL(9)
         for (int i = 0; i < kSumRows; ++i) {
           auto element = static_cast<Lane>(Arithmetic::kLhsZero);
-          if (i < kRows) std::memcpy(&element, a[i] + (k * Arithmetic::kParts + part) * sizeof(Lane), sizeof(Lane));
+          if (i < kRows) std::memcpy(&element, a[i] + aOffset + part * sizeof(Lane), sizeof(Lane));
           const Vec factor = S::splat(element);
           WW_UNROLL(12)
           for (int v = 0; v < kVectors; ++v) sums[i][v] = Arithmetic::madd(factor, row[v], sums[i][v]);
@@ -143,7 +144,13 @@ struct BroadcastKernel {
       [[maybe_unused]] const Index pairedDepth = 2 * aheadStep <= kCacheLineBytes ? depth - depth % 2 : 0;
       [[maybe_unused]] const volatile int lastPart = Arithmetic::kParts - 1;
       const std::byte* a[kRows];
-      for (int i = 0; i < kRows; ++i) a[i] = call.a + i * call.aPitch;
+      for (int i = 0; i < kRows; ++i) {
+        a[i] = call.a + i * call.aPitch;
+        if constexpr (kForm == Form::indirect) a[i] = *reinterpret_cast<const std::byte* const*>(a[i]);
+      }
+      const auto at = [offsets = call.aOffsets](Index k) {
+        return kForm == Form::indirect ? offsets[k] : k * Index{Arithmetic::kParts * sizeof(Lane)};
+      };
 
       for (; count > 0; --count, cursor.b += kPanels * bPanel, cursor.c += kVectors * S::kLanes) {
         Tile tile;
@@ -152,7 +159,7 @@ struct BroadcastKernel {
         tile.start(cursor.c, cPitch, call.update == Update::resume);
         const std::byte* b = cursor.b;
         if constexpr (kForm == Form::shifted) {
-          for (Index k = 0; k < depth; ++k) tile.step(a, k, b + call.bOffsets[k], bPanel);
+          for (Index k = 0; k < depth; ++k) tile.step(a, at(k), b + call.bOffsets[k], bPanel);
         } else {
           if (!kRagged && call.columns > kPanelLanes) prefetchNextSums(cursor.c, cPitch);
           std::uintptr_t ahead = cursor.ahead;
@@ -160,21 +167,26 @@ struct BroadcastKernel {
           if constexpr (kTakesPairs && kRows == kMaxRows && !kRagged) {
             for (; k < pairedDepth; k += 2, b += 2 * bPitch, ahead += 2 * aheadStep) {
               prefetch<CacheLevel::second>(ahead);
-              tile.step(a, k, b, bPanel);
-              tile.step(a, k + 1, b + bPitch, bPanel);
+              tile.step(a, at(k), b, bPanel);
+              tile.step(a, at(k + 1), b + bPitch, bPanel);
             }
           }
           for (; k < depth; ++k, b += bPitch, ahead += aheadStep) {
             for (int panel = 0; panel < (kRagged ? 0 : kPanels); ++panel)
               prefetch<CacheLevel::second>(ahead + panel * aheadPanel);
-            tile.step(a, k, b, bPanel);
+            tile.step(a, at(k), b, bPanel);
           }
           cursor.ahead += kPanels * aheadPanel;
         }
         if constexpr (std::is_floating_point_v<Lane>) {
           if (call.update == Update::add) tile.add(cursor.c, cPitch);
         }
-        tile.store(cursor.c, cPitch);
+        Plane target{reinterpret_cast<std::byte*>(cursor.c), cPitch};
+        if constexpr (kFinishes) {
+          const Index column = call.column + (cursor.c - reinterpret_cast<Lane*>(call.c));
+          if (call.epilogue) target = applyEpilogue<kRagged>(tile.sums, *call.epilogue, call.row, column, lastLanes);
+        }
+        tile.store(rowOf<Lane>(target, 0), target.rowStride);
       }
     }
 
@@ -214,6 +226,7 @@ struct BroadcastKernel {
   static Microkernel describe(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
     constexpr int kNr = kPanelLanes / Arithmetic::kParts;
     Microkernel kernel = microkernel<Arithmetic, Rhs>(arithmetic, isa, kForm, kNr, &multiply<kRowsLessOne + 1>...);
+    kernel.finishes = kFinishes;
     if constexpr (Arithmetic::kKr > 1) kernel.packRhs = &packGroups<Arithmetic::kKr, kNr>;
     return kernel;
   }

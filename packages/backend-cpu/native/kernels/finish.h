@@ -54,7 +54,7 @@ struct Finisher {
     if constexpr (kParts == 1) {
       if (scaling.activation == Activation::relu) return combine(block, scaling, [](Lane x) { return relu(x); });
     }
-    combine(block, scaling, [](Lane x) { return x; });
+    if (block.sums.data) combine(block, scaling, [](Lane x) { return x; });
     if constexpr (std::is_floating_point_v<Lane> && kParts == 1)
       activate(block.target, block.rows, block.columns, scaling.activation, factor(scaling.slope));
   }

@@ -28,6 +28,7 @@ void addEveryForm(KernelSet& set, const char* arithmetic, const char* isa) {
 template <int kRows, int kVectors>
 void addFloatKernels(KernelSet& set, const char* isa) {
   addEveryForm<Plain<float>, kRows, kVectors>(set, "f32", isa);
+  set.add(broadcastKernel<Plain<float>, kRows, kVectors, Form::indirect>("f32", isa));
   addEveryForm<Plain<double>, kRows, kVectors>(set, "f64", isa);
   set.add(broadcastKernel<Complexes<Plain<float>>, kRows, kVectors>("c64", isa));
   set.add(broadcastKernel<Complexes<Plain<double>>, kRows, kVectors>("c128", isa));

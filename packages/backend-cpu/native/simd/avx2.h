@@ -69,6 +69,7 @@ struct Simd<float> {
   static WW_INLINE Vec blendFirst(Vec first, Vec rest, int count) {
     return _mm256_blendv_ps(rest, first, _mm256_castsi256_ps(firstWords(count)));
   }
+  static WW_INLINE Vec relu(Vec a) { return max(zero(), a); }
   static WW_INLINE Vec min(Vec a, Vec b) { return _mm256_min_ps(a, b); }
   static WW_INLINE Vec minimum(Vec a, Vec b) { return _mm256_or_ps(min(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q)); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return _mm256_or_ps(max(b, a), _mm256_cmp_ps(b, b, _CMP_UNORD_Q)); }

@@ -52,6 +52,7 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return _mm512_div_ps(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
   static WW_INLINE Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+  static WW_INLINE Vec relu(Vec a) { return max(zero(), a); }
   static WW_INLINE Vec min(Vec a, Vec b) { return _mm512_min_ps(a, b); }
   static WW_INLINE Vec minimum(Vec a, Vec b) {
     return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);

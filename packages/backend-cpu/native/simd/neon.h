@@ -51,6 +51,7 @@ struct Simd<float> {
   static WW_INLINE Vec div(Vec a, Vec b) { return vdivq_f32(a, b); }
   static WW_INLINE Vec madd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
+  static WW_INLINE Vec relu(Vec a) { return vbslq_f32(vcltzq_f32(a), zero(), a); }
   static WW_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a, b); }
   static WW_INLINE Vec minimum(Vec a, Vec b) { return min(a, b); }
   static WW_INLINE Vec maximum(Vec a, Vec b) { return max(a, b); }

@@ -54,6 +54,7 @@ struct Simd {
   static WW_INLINE Vec min(Vec a, Vec b) {
     return make([&](int i) { return a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]; });
   }
+  static WW_INLINE Vec relu(Vec a) { return max(zero(), a); }
   static WW_INLINE Vec minimum(Vec a, Vec b) {
     return make([&](int i) { return smaller(a.lane[i], b.lane[i]); });
   }

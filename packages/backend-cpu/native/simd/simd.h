@@ -10,6 +10,7 @@
 //                        min and minimum, the counterparts of max and maximum
 //                        exchange<kDistance>, which gives lane i the value of lane i ^ kDistance
 //   float also           sumPairs(a, b): the sums of neighbouring lanes of a, and then those of b
+//                        relu, which keeps NaN and the sign of a zero
 //   uint32 also          max, bitAnd, bitOr, bitXor, shiftLeft, shiftRight
 //                        toFloats, which takes the lanes as signed; asFloats, which keeps their bits
 //   optionally           loadFirst and storeFirst, which touch only the first `count` lanes (for a store, not all)

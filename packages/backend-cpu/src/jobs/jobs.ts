@@ -6,6 +6,7 @@ import { isIntegral } from '@warpweft/dtype/internal';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { AttentionJob } from './attention.js';
+import type { DepthwiseJob } from './depthwise.js';
 import type { Matrix } from './matrix.js';
 import type { PoolJob } from './pool.js';
 import type { DequantizeJob, QuantizedGemmJob, QuantizeJob, RepackJob, Weights } from './quantized.js';
@@ -16,7 +17,8 @@ import type { RowsJob } from './rows.js';
  * A register kernel of an engine: up to `mr` rows of a against micro-panels of `nr` columns of b.
  *
  * - `broadcast` multiplies each element of a by vectors along the rows of b.
- * - `shifted` is the same, but finds each row of b through a table of offsets.
+ * - `indirect` is the same, but finds each row and each column of a through a table. No element of a may be absent.
+ * - `shifted` finds each row of b through a table of offsets.
  * - `dot` runs its vectors along k, and so reorders the sum.
  * - `stencil` slides a, as a filter, over a plane. An engine that lists none is given no StencilJob.
  * - `quantized` decodes quantised weights in registers, and `expanded` reads them decoded to bytes. Both are optional.
@@ -26,7 +28,7 @@ export interface Microkernel {
   readonly index: number;
   readonly arithmetic: string;
   readonly isa: string;
-  readonly form: 'broadcast' | 'shifted' | 'dot' | 'stencil' | 'quantized' | 'expanded';
+  readonly form: 'broadcast' | 'indirect' | 'shifted' | 'dot' | 'stencil' | 'quantized' | 'expanded';
   /** What a is read as. */
   readonly lhs: DType;
   /** What b is read as: the same, or a narrower type that widens as it is loaded. */
@@ -197,19 +199,6 @@ export interface WinogradJob extends Parallel {
   readonly direct: GemmJob;
   /** A tile is spoiled where the peaks of two parts of its input, or of its result, are more doublings apart. */
   readonly maxOctaves: number;
-}
-
-/** Depthwise convolution with vectors along the channels. Its grid is of images, pixels and channels. */
-export interface DepthwiseJob extends Parallel {
-  readonly kind: 'depthwise';
-  /** That of a product kernel which multiplies and adds as this job may. Fusing is always allowed. */
-  readonly isa: string;
-  readonly sum: DType;
-  /** Its image is (line, cell) × channels. */
-  readonly staging: Staging;
-  /** taps × channels */
-  readonly weights: Matrix;
-  readonly output: Output;
 }
 
 /**

@@ -11,7 +11,7 @@ export type EngineDescription = Pick<Machine, 'level1Bytes' | 'level2Bytes' | 'k
 export const SLOTS = 1024;
 
 /** Most jobs take no more operands and scalars than these, and have a faster call. */
-export const [USUAL_OPERANDS, USUAL_SCALARS] = [6, 2];
+export const [USUAL_OPERANDS, USUAL_SCALARS] = [7, 2];
 
 export interface Session {
   readonly description: string;

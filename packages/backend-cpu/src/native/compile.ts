@@ -20,11 +20,20 @@ function submit(
     return run(slot, ...values, ...scalars);
   }
   // Spreading a list would add half to the time of a small product.
-  const { 0: a = ABSENT, 1: b = ABSENT, 2: c = ABSENT, 3: d = ABSENT, 4: e = ABSENT, 5: f = ABSENT } = operands;
+  const {
+    0: a = ABSENT,
+    1: b = ABSENT,
+    2: c = ABSENT,
+    3: d = ABSENT,
+    4: e = ABSENT,
+    5: f = ABSENT,
+    6: g = ABSENT,
+  } = operands;
   // prettier-ignore
   run(slot, a.buffer.operand, a.offset * widths[0], b.buffer.operand, b.offset * widths[1],
     c.buffer.operand, c.offset * widths[2], d.buffer.operand, d.offset * widths[3],
-    e.buffer.operand, e.offset * widths[4], f.buffer.operand, f.offset * widths[5], scalars[0], scalars[1]);
+    e.buffer.operand, e.offset * widths[4], f.buffer.operand, f.offset * widths[5],
+    g.buffer.operand, g.offset * widths[6], scalars[0], scalars[1]);
 }
 
 export function createCompiler(

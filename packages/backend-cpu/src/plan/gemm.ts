@@ -83,7 +83,7 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
     rowStep: kernel.mr,
     columnStep: kernel.nr,
     columnOverhead: 8,
-    rowOverhead: hasRowsOf(a, kernel.lhs) ? 2 : 8,
+    rowOverhead: hasRowsOf(a, kernel.lhs) || kernel.form === 'indirect' ? 2 : 8,
     ...blocking,
     maxRows: Math.min(blocking.maxRows ?? Infinity, needsSums ? sumRows : product.rows + kernel.mr),
     maxColumns,

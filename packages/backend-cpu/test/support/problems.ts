@@ -55,6 +55,11 @@ export const problems = {
     padding: 'same',
     layout: 'channels-last',
   }),
+  'padded patches': problem(planConv, (make) => ({ input: make([1, 11, 13, 9]), weight: make([19, 9, 3, 3], true) }), {
+    stride: 2,
+    padding: 1,
+    layout: 'channels-last',
+  }),
   'depthwise planes': problem(
     planConv,
     (make) => ({ input: make([1, 3, 10, 71]), weight: make([3, 1, 5, 4]), bias: make([3]) }),

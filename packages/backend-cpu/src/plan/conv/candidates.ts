@@ -8,10 +8,12 @@ import { sumsInBlocks } from '../gemm.js';
 import { findMicrokernel, kernelName, shortName, type Context } from '../microkernels.js';
 import { productCandidates } from '../product-candidates.js';
 import type { Product } from '../product.js';
-import { bestFirst, NOTHING_TO_DO, type Candidate, type RatedCandidate } from '../plan.js';
+import { bestFirst, NOTHING_TO_DO, type Candidate, type CpuPlan, type RatedCandidate } from '../plan.js';
 import { correlationsOf, hasFewPixels, isChannelsLast, pixelsOf, tapsOf, type Correlation } from './correlation.js';
 import { productByFeature, productByPixel } from './correlation.js';
-import { byChannel, byFeature, byPixel, byPlane, joinParts, staged, type PartPlanner } from './parts.js';
+import { byFeature, byPixel, byPlane, joinParts, staged, type PartPlanner } from './parts.js';
+import { depthwisePlan, isDepthwise } from './depthwise.js';
+import { hasChannelsInside, indirectPlan, needsNoCopy, paddedBytes } from './indirect.js';
 import { isStencil, suitsStencil } from './stencil.js';
 import { weightGradProduct } from './weight-grad.js';
 import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
@@ -26,6 +28,9 @@ const SMALL_PLANE = 1024;
 const MANY_CHANNELS = 8;
 /** Beyond this many taps, a table of offsets is no longer small. */
 const MAX_STAGED_TAPS = 4096;
+/** A copy of the input up to this size stays in the last-level cache. */
+const MAX_PADDED_BYTES = 16 << 20;
+const MAX_INDIRECT_DEPTH = 1 << 16;
 
 interface Problem {
   readonly context: Context;
@@ -44,7 +49,7 @@ function candidateOf(
   planPart: PartPlanner,
   suits: boolean,
 ): RatedCandidate {
-  const isGemm = planPart !== byChannel && planPart !== byPlane;
+  const isGemm = planPart !== depthwisePlan && planPart !== byPlane;
   return {
     name: kernelName(prefix, part.input.dtype, kernel),
     order: isGemm && sumsInBlocks(context, kernel, part.channels * tapsOf(part)) ? 'reordered' : 'sequential',
@@ -80,10 +85,22 @@ function stencil(problem: Problem): RatedCandidate[] {
 
 function depthwise(problem: Problem): RatedCandidate[] {
   const { part, general } = problem;
-  if (part.channels !== 1 || part.features !== 1 || part.skipsAbsent || tapsOf(part) > MAX_STAGED_TAPS) return [];
+  if (!isDepthwise(part) || tapsOf(part) > MAX_STAGED_TAPS) return [];
   const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE);
   const name = `depthwise_${shortName(part.input.dtype)}_${general.isa}`;
-  return [{ ...candidateOf(problem, 'depthwise', general, byChannel, suits), name }];
+  return [{ ...candidateOf(problem, 'depthwise', general, depthwisePlan, suits), name }];
+}
+
+function indirect(problem: Problem): RatedCandidate[] {
+  const { context, part, product } = problem;
+  const kernel = findMicrokernel(context, product, { form: 'indirect' });
+  const isNear = needsNoCopy(part) || paddedBytes(part) <= MAX_PADDED_BYTES;
+  if (!kernel || part.skipsAbsent || part.channels === 0 || !isNear || product.depth > MAX_INDIRECT_DEPTH) return [];
+  const tapsFirst = hasChannelsInside(part) && context.request.accumulation === 'fast';
+  const suits = hasManyFeatures(problem) && part.result.strides[1] === 1 && (tapsFirst || !hasChannelsInside(part));
+  const candidate = candidateOf(problem, 'indirect', kernel, byFeature, suits);
+  const plan = (isCompact: boolean): CpuPlan => indirectPlan({ ...context, kernel, isCompact }, part, tapsFirst);
+  return [{ ...candidate, plan, ...(tapsFirst && tapsOf(part) > 1 && { order: 'reordered' }) }];
 }
 
 function implicitByPixel(problem: Problem): RatedCandidate[] {
@@ -120,11 +137,16 @@ function correlationCandidates(context: Context, parts: readonly Correlation[]):
   const patches = isChannelsLast(part) ? product.a : product.b;
   const isMatrixProduct =
     parts.length === 1 && tapsOf(part) === 1 && patches.windows?.length === 0 && patches.rows.length === 1;
-  if (isMatrixProduct && part.features > 1) return productCandidates(context, product);
-
   const general = findMicrokernel(context, product, { form: 'broadcast' });
   if (!general) return [];
-  const kernels = context.request.tile ? [implicit] : [winograd, stencil, depthwise, implicitByPixel, direct, implicit];
+  if (isMatrixProduct && part.features > 1) {
+    const moved =
+      context.request.tile || isChannelsLast(part) ? [] : indirect({ context, parts, part, product, general });
+    return [...moved, ...productCandidates(context, product)];
+  }
+  const kernels = context.request.tile
+    ? [implicit]
+    : [winograd, stencil, depthwise, indirect, implicitByPixel, direct, implicit];
   return kernels.flatMap((offer) => offer({ context, parts, part, product, general }));
 }
 

@@ -1,14 +1,13 @@
 // Convolution on a staged image, where a table of offsets stands in for the patches.
 import { byteWidth } from '@warpweft/dtype';
 
-import type { DepthwiseJob, GemmJob } from '../../jobs/jobs.js';
-import { axis, countOf, transposed, type Axis, type Matrix } from '../../jobs/matrix.js';
-import { sumDType } from '../elementwise.js';
+import type { GemmJob } from '../../jobs/jobs.js';
+import { axis, type Matrix } from '../../jobs/matrix.js';
 import { gemmJob, type GemmContext } from '../gemm.js';
-import { balancedGrid, evenParts, roundDown, threadsFor } from '../grid.js';
-import { FIRST, mirrored } from '../product.js';
+import { evenParts } from '../grid.js';
+import { FIRST } from '../product.js';
 import { APART, outerAxes, productByFeature, type Correlation } from './correlation.js';
-import { cheapest, layoutsOf, withGaps, type ImageLayout } from './staging.js';
+import { cheapest, layoutsOf, withGaps } from './staging.js';
 
 /** In multiply-adds: staging a cell, and moving a sum to a result that it could not be computed in. */
 const STAGING_COST = 5;
@@ -65,60 +64,4 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
     rowOverhead: 2 + (halo * lines * STAGING_COST) / (taps.length * rows),
   };
   return gemmJob({ ...problem, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);
-}
-
-const DEPTHWISE_LINE_BYTES = 256;
-
-/** Vectors run along the channels, each of which is a group with one feature. */
-export function depthwiseJob(
-  { machine, kernel: { isa }, isCompact }: GemmContext,
-  correlation: Correlation,
-): DepthwiseJob {
-  const { images, groups, sweeps, input } = correlation;
-  const [imageStride, channelStride, ...spatial] = input.strides;
-  const sum = sumDType(input.dtype);
-  const blockColumns = evenParts(groups, DEPTHWISE_LINE_BYTES / byteWidth(sum) / (isCompact ? 4 : 1), 16);
-  const cells = (isCompact ? 16 << 10 : machine.level2Bytes / 2) / (blockColumns * byteWidth(sum));
-  const rowsOf = ({ lines, halo }: ImageLayout): number => Math.max(cells / lines - halo, halo, 16);
-  const layout = cheapest(
-    layoutsOf(sweeps, spatial),
-    (one) => (STAGING_COST * one.lines * (1 + one.halo / rowsOf(one)) + 2 * one.taps.length) * one.waste,
-  );
-
-  // The groups of the general form become the features of a single one.
-  const [groupStride, , , ...kernel] = correlation.weight.strides;
-  const weight = { ...correlation.weight, strides: [0, groupStride, 0, ...kernel] };
-  const product = mirrored(
-    productByFeature({ ...correlation, groups: 1, features: groups, weight, sweeps: layout.sweeps }, APART),
-  );
-  const batch: Axis[] = [axis(images, imageStride)];
-  const image = transposed({
-    operand: FIRST,
-    dtype: input.dtype,
-    windows: layout.windows,
-    batch,
-    rows: [axis(groups, channelStride)],
-    columns: [...layout.lineAxes, ...layout.cellAxes],
-  });
-
-  const threads = threadsFor(machine, (images * countOf(image.rows) * groups * layout.taps.length) / 8);
-  const model = {
-    rowStep: 8,
-    columnStep: 16,
-    maxRows: roundDown(rowsOf(layout), 8),
-    maxColumns: blockColumns,
-    columnOverhead: layout.halo / 2 + 1,
-    rowOverhead: 8,
-  };
-  const staging = { image, lines: layout.lines, taps: layout.taps };
-  return {
-    kind: 'depthwise',
-    isa,
-    threads,
-    grid: balancedGrid(product, model, threads),
-    sum,
-    staging,
-    weights: { ...product.b, batch: [] },
-    output: product.output,
-  };
 }

@@ -11,7 +11,7 @@ import { packedJob, prepackedPlan } from '../packed.js';
 import type { CpuPlan } from '../plan.js';
 import { DERIVED, SECOND } from '../product.js';
 import { hasFewPixels, productByFeature, productByPixel, tapsOf, type Correlation } from './correlation.js';
-import { depthwiseJob, directJob } from './direct.js';
+import { directJob } from './direct.js';
 import { stencilJob } from './stencil.js';
 
 /** Works out one part, whose derived weights may start at element `offset`. */
@@ -49,8 +49,6 @@ export function byPixel(tapsFirst: boolean): PartPlanner {
 
 export const staged: PartPlanner = (context, part, offset) =>
   withDenseWeights(directJob(context, part), context, part, offset);
-
-export const byChannel: PartPlanner = (context, part) => ({ jobs: [depthwiseJob(context, part)] });
 
 export const byPlane: PartPlanner = (context, part) => ({ jobs: [stencilJob(context, part)] });
 
