@@ -21,8 +21,10 @@ interface Copy<Memory> extends Derivation {
 
 /** What is known of one constant's storage. It dies with that storage. */
 interface Source<Memory> {
+  readonly byteLength: number;
   readonly shareBytes: number;
   heldBytes: number;
+  count: number;
   /** By their offset in the storage. */
   readonly copies: Map<number, Copy<Memory>[]>;
   readonly refusals: Map<string, { readonly since: number; count: number }>;
@@ -32,6 +34,11 @@ interface Source<Memory> {
 const SHARE = 5 / 4;
 /** and all of them share this much more, for second copies and for Winograd's, which are up to 8 times the weights. */
 const COMMON_BYTES = 256 << 20;
+/**
+ * Slices that overlap, as a sliding or growing one does, would fill all that with copies that are used once. So a constant
+ * that has this many copies, and has used up its room, gets another only when that has been wanted many times.
+ */
+const PROMPT_COPIES = 4;
 const REFUSALS_BEFORE_EVICTING = 16;
 const MAX_REFUSALS_PER_SOURCE = 4096;
 
@@ -66,7 +73,8 @@ export class DerivedCopies<Memory extends object> {
       known.lastUse = ++this.#clock;
       return known.memory;
     }
-    const memory = this.#allocate(source, derivation) ?? this.#allocateAfterRefusal(source, offset, derivation);
+    const prompt = isPrompt(source, derivation) ? this.#allocate(source, derivation) : undefined;
+    const memory = prompt ?? this.#allocateAfterRefusal(source, offset, derivation);
     if (!memory) return undefined;
     try {
       fill(memory);
@@ -97,8 +105,16 @@ export class DerivedCopies<Memory extends object> {
   }
 
   #register(buffer: Memory): Source<Memory> {
-    const shareBytes = this.#share * this.#engine.byteLengthOf(buffer);
-    const source: Source<Memory> = { shareBytes, heldBytes: 0, copies: new Map(), refusals: new Map() };
+    const byteLength = this.#engine.byteLengthOf(buffer);
+    const shareBytes = this.#share * byteLength;
+    const source: Source<Memory> = {
+      byteLength,
+      shareBytes,
+      heldBytes: 0,
+      count: 0,
+      copies: new Map(),
+      refusals: new Map(),
+    };
     this.#sourceOf.set(buffer, source);
     this.#sources.add(source);
     return source;
@@ -119,8 +135,9 @@ export class DerivedCopies<Memory extends object> {
     if (refusal && ++refusal.count < REFUSALS_BEFORE_EVICTING) return undefined;
 
     if (source.refusals.size >= MAX_REFUSALS_PER_SOURCE) source.refusals.clear();
-    this.#recount();
-    let memory = this.#allocate(source, derivation);
+    const mayHave = refusal !== undefined || isPrompt(source, derivation);
+    if (mayHave) this.#recount();
+    let memory = mayHave ? this.#allocate(source, derivation) : undefined;
     for (const copy of refusal ? this.#idleSince(refusal.since) : []) {
       if (memory) break;
       // Evicting a copy that is within its own share frees memory, but none of the budget.
@@ -153,6 +170,7 @@ export class DerivedCopies<Memory extends object> {
   #account(source: Source<Memory>, changeBytes: number): void {
     this.#excessBytes += excessOf(source, changeBytes) - excessOf(source);
     source.heldBytes += changeBytes;
+    source.count += Math.sign(changeBytes);
   }
 
   #recount(): void {
@@ -162,6 +180,10 @@ export class DerivedCopies<Memory extends object> {
 
 function copiesOf<Memory>({ copies }: Source<Memory>): Copy<Memory>[] {
   return [...copies.values()].flat();
+}
+
+function isPrompt({ count, heldBytes, byteLength }: Source<unknown>, derivation: Derivation): boolean {
+  return count < PROMPT_COPIES || heldBytes + derivation.byteLength <= SHARE * byteLength;
 }
 
 function excessOf({ heldBytes, shareBytes }: Source<unknown>, moreBytes = 0): number {

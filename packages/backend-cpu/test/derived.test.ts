@@ -103,6 +103,22 @@ test('a cycle through too many weights packs none twice, and idle copies make wa
   expect(device.memory().derivedBytes).toBe(2 * WEIGHT_BYTES);
 });
 
+test('slices that change on every call stop being packed, and one that stays is packed in the end', async () => {
+  const device = await open({});
+  const table = device.randn([512, 384], { seed: 2, constant: true });
+  for (let first = 0; first < 50; first++) apply(device, table.slice(0, first, first + 256));
+  expect(device.memory().derivedBytes).toBe(4 * WEIGHT_BYTES);
+  for (let call = 0; call < 16; call++) apply(device, table.slice(0, 100, 356));
+  expect(device.memory().derivedBytes).toBe(5 * WEIGHT_BYTES);
+});
+
+test('the parts of one constant are each packed on first use', async () => {
+  const device = await open({});
+  const experts = device.randn([8 * 256, 384], { seed: 2, constant: true });
+  for (let i = 0; i < 8; i++) apply(device, experts.slice(0, 256 * i, 256 * (i + 1)));
+  expect(device.memory().derivedBytes).toBe(8 * WEIGHT_BYTES);
+});
+
 describe.each([false, true])('WebAssembly, with background %s', (background) => {
   test('copies give way to a tensor, and the calls still run', async () => {
     const device = await open({ engine: 'wasm', background });

@@ -27,9 +27,6 @@ void addCastsOfAll(KernelSet& set, TypeList<Types...>) {
 
 }  // namespace
 
-void addCasts(KernelSet& set) {
-  addCastsOfAll(set, ElementTypes{});
-  addCast<float, std::int32_t>(set);  // for a position that a row program has found
-}
+void addCasts(KernelSet& set) { addCastsOfAll(set, ElementTypes{}); }
 
 }  // namespace warpweft

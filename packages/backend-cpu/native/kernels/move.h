@@ -2,12 +2,14 @@
 #pragma once
 
 #include "../simd/simd.h"
+#include "channels.h"
 
 namespace warpweft {
 namespace {
 
 // One stream of loads does not keep the memory busy by itself.
 constexpr Index kPrefetchBytes = 1536;
+constexpr Index kShortRowBytes = 512;
 
 template <class From, class To>
 struct Mover {
@@ -34,6 +36,11 @@ struct Mover {
       WW_UNROLL(1)
       for (int j = 0; j < kCount; ++j) codes[j] = To::codeOf(source[j]);
       for (int j = 0; j < kCount; ++j) target[j].bits = static_cast<decltype(To::bits)>(codes[j]);
+    } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
+      std::int32_t wholes[kCount];
+      WW_UNROLL(1)
+      for (int j = 0; j < kCount; ++j) wholes[j] = saturateSingle<To>(source[j]);
+      for (int j = 0; j < kCount; ++j) target[j] = static_cast<To>(wholes[j]);
     } else {
       WW_INDEPENDENT
       for (int j = 0; j < kCount; ++j) target[j] = convert<To>(source[j]);
@@ -43,12 +50,16 @@ struct Mover {
   // Here and below, the last run overlaps the one before it, so there are no leftovers.
   template <int kCount>
   static void convertRows(Plane from, Plane to, Index rows, Index columns) {
+    constexpr Index kWidth = sizeof(From);
+    // What lies after a short row, as after one head of many, is not what is read next.
+    const bool isScattered = columns * kWidth <= kShortRowBytes && from.rowStride * kWidth >= kPrefetchBytes / 2;
+    const Index aheadBytes = isScattered ? 2 * from.rowStride * kWidth : kPrefetchBytes;
     for (Index row = 0; row < rows; ++row) {
       const From* source = rowOf<From>(from, row);
       To* target = rowOf<To>(to, row);
       Index j = 0;
       for (; j + 2 * kCount < columns; j += 2 * kCount) {
-        prefetch<CacheLevel::first>(addressOf(source + j, kPrefetchBytes));
+        prefetch<CacheLevel::first>(addressOf(source + j, aheadBytes));
         convertRun<kCount>(source + j, target + j);
         convertRun<kCount>(source + j + kCount, target + j + kCount);
       }
@@ -110,6 +121,7 @@ struct Mover {
     if (rows > 1 && (columns == 1 || (to.columnStride != 1 && to.rowStride == 1))) {
       return move(from.transposed(), to.transposed(), columns, rows);
     }
+    if (to.columnStride == 1 && from.rowStride == 1 && moveChannels<From, To>(from, to, rows, columns)) return;
     if (to.columnStride == 1) {
       if (from.columnStride == 1 && columns == 2 * kRun) return convertPanel(from, to, rows);
       if (from.columnStride == 1 && columns >= kRun) return convertRows<kRun>(from, to, rows, columns);
@@ -134,6 +146,7 @@ void addMovesBetween(KernelSet& set) {
 }
 
 // The moves that products need: between each stored type and those that it is multiplied and summed in.
+// Also the commonest casts.
 [[maybe_unused]] void addMoves(KernelSet& set) {
   set.movesOfWidth[1] = &Mover<std::uint8_t, std::uint8_t>::move;
   set.movesOfWidth[2] = &Mover<std::uint16_t, std::uint16_t>::move;
@@ -144,6 +157,7 @@ void addMovesBetween(KernelSet& set) {
   addMovesBetween<std::int16_t, std::int8_t, std::uint8_t, Bool>(set);
   addMovesBetween<std::uint32_t, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, Bool>(set);
   addMovesBetween<std::uint64_t, std::int32_t, std::uint32_t>(set);
+  addMovesBetween<float, std::int8_t, std::uint8_t, std::int16_t, std::int32_t>(set);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "../core/kernel_set.h"
@@ -123,6 +124,17 @@ WW_INLINE Integer saturate(double value) {
   return value <= static_cast<double>(kMin) ? kMin : static_cast<Integer>(value);
 }
 
+// The same with no branch and no float64, for an integer that an int32 holds.
+template <class Integer>
+WW_INLINE std::int32_t saturateSingle(float value) {
+  constexpr auto kMin = static_cast<float>(std::numeric_limits<Integer>::min());
+  constexpr auto kMax = std::numeric_limits<Integer>::max();
+  constexpr float kLargest = sizeof(Integer) < 4 ? static_cast<float>(kMax) : 0x1.fffffep30f;
+  const float number = value == value ? value : 0, raised = number > kMin ? number : kMin;
+  const auto whole = static_cast<std::int32_t>(raised < kLargest ? raised : kLargest);
+  return sizeof(Integer) == 4 && value > kLargest ? kMax : whole;
+}
+
 // The contract's cast: floats round once, integers wrap, and floats truncate and saturate into integers.
 template <class To, class From>
 WW_INLINE To convert(From value) {
@@ -144,6 +156,8 @@ WW_INLINE To convert(From value) {
     return To::narrow(roundToOdd(value));
   } else if constexpr (kIsMinifloat<To>) {
     return convert<To>(roundIntegerToOdd(value));
+  } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && std::numeric_limits<To>::digits < 32) {
+    return static_cast<To>(saturateSingle<To>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     return saturate<To>(value);
   } else {

@@ -141,3 +141,10 @@ export function hasRowsOf({ rows, columns, windows = [], conjugate, dtype: store
   const isStrided = windows.length === 0 && rows.length === 1 && columns.length === 1;
   return isStrided && !conjugate && keepsBits(stored, dtype) && (columns[0].stride === 1 || columns[0].size === 1);
 }
+
+const INTEGERS_IN_LANES: readonly DType[] = ['int8', 'uint8', 'int16', 'int32'];
+
+/** Whether it is a cast between float32 and an integer, which engines make in the lanes of one vector. */
+export function castsInLanes(from: DType, to: DType): boolean {
+  return from === 'float32' ? INTEGERS_IN_LANES.includes(to) : to === 'float32' && INTEGERS_IN_LANES.includes(from);
+}

@@ -19,7 +19,9 @@ export interface Call {
 
 /** The copy of a weight that a call read or wrote, if any. */
 export function derivedOf({ operands }: Call) {
-  return operands[2 * DERIVED] as Uint8Array | undefined;
+  // A call with fewer operands has a scalar there.
+  const operand = operands[2 * DERIVED];
+  return operand instanceof Uint8Array ? operand : undefined;
 }
 
 export function deviceOn(addon: Addon, options: CpuOptions) {

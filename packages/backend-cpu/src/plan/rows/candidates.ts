@@ -10,7 +10,7 @@ import type { RowPhase, RowsJob } from '../../jobs/rows.js';
 import { NOTHING_TO_DO, type Candidate, type CpuPlan } from '../plan.js';
 import type { Step } from './assemble.js';
 import { Phases, type Reduce } from './phases.js';
-import { tilingOf, type RowProblem } from './tiling.js';
+import { tilingOf, withShortPeriod, type RowProblem } from './tiling.js';
 
 /** float32 counts exactly up to here. */
 const MAX_SINGLE_POSITION = 2 ** 24;
@@ -110,7 +110,8 @@ function planOf(descriptor: RowsDescriptor, machine: Machine): CpuPlan {
     return { operand: operand === 'out' ? out : operand, dtype, conjugate, offset, strides };
   });
   const temporary = { operand: out + 1, elements: 0 };
-  const jobs = jobsOf({ dtype, shape, rowRank, accesses, steps: withoutArgmax(descriptor.steps) }, machine, temporary);
+  const problem = withShortPeriod({ dtype, shape, rowRank, accesses, steps: withoutArgmax(descriptor.steps) });
+  const jobs = jobsOf(problem, machine, temporary);
   return { jobs, temporaries: temporary.elements > 0 ? [temporary.elements * byteWidth(dtype)] : undefined };
 }
 

@@ -47,6 +47,7 @@ const MIN_LENGTH_ALONG = 24;
 const MIN_LANES = 8;
 const MIN_COLUMNS = 16;
 const TRANSPOSED_COLUMNS = 64;
+const MAX_REPEATS = 64;
 /** The most terms that are added in turn, be they chunks of a row or elements across rows. */
 const MAX_CHAIN = 128;
 /** A few long rows are cut into segments for the threads. How, depends on the shape alone, and so do the bits. */
@@ -88,6 +89,25 @@ function arrange({ shape, rowRank, accesses, steps }: RowProblem): Arrangement {
   return { isAcross, along, outer, batch: rest };
 }
 
+/**
+ * Where a few values repeat down a long axis, as the means of a picture's channels do, cuts that axis in two. The repeats
+ * along the inner part are then one row, which stands for all the rows of a block.
+ */
+export function withShortPeriod(problem: RowProblem): RowProblem {
+  const { shape, rowRank, accesses } = problem;
+  const [long, ...inner] = rowRank === 0 ? arrange(problem).along : [];
+  const repeats = ({ strides }: RowAccess): boolean => strides[long] === 0 && inner.some((each) => strides[each] !== 0);
+  if (!accesses.some(repeats) || shape[long] <= MAX_REPEATS) return problem;
+  let count = MAX_REPEATS;
+  while (shape[long] % count !== 0) count--;
+  if (count < MIN_LANES) return problem;
+  return {
+    ...problem,
+    shape: shape.toSpliced(long, 1, shape[long] / count, count),
+    accesses: accesses.map((one) => ({ ...one, strides: one.strides.toSpliced(long, 0, one.strides[long] * count) })),
+  };
+}
+
 export function tilingOf(problem: RowProblem, machine: Machine): Tiling {
   const { dtype, shape, rowRank, accesses, steps } = problem;
   const arrangement = arrange(problem);
@@ -101,7 +121,9 @@ export function tilingOf(problem: RowProblem, machine: Machine): Tiling {
   const vectorAxis = (isAcross ? outer : along).at(-1);
   const isStrided = ({ strides }: RowAccess): boolean => vectorAxis !== undefined && strides[vectorAxis] > 1;
   const buffers = accesses.filter((access) => byteWidth(access.dtype) !== width || isStrided(access)).length;
-  const elements = CHUNK_BYTES / width / (buffers > 2 ? 2 : 1);
+  // Cheap steps on operands that stay where they are do better with fewer, larger blocks (by a tenth, on AMD Zen 3).
+  const room = buffers === 0 && !steps.some(isCostly) ? 2 : 1;
+  const elements = (CHUNK_BYTES * (rowRank === 0 ? room : 1)) / width / (buffers > 2 ? 2 : 1);
   const line = CACHE_LINE_BYTES / width;
   let [blockCount, blockLength, chunk] = [0, length || 1, 0];
   if (isAcross) {
@@ -127,7 +149,10 @@ export function tilingOf(problem: RowProblem, machine: Machine): Tiling {
     if (rowRank === 0) blockLength = chunk;
     else if (isLong) blockLength = evenParts(length, Math.min(SEGMENT, MAX_CHAIN * chunk), chunk);
     const share = ceilDiv(batch * ceilDiv(length, blockLength) * count, threads);
-    blockCount = evenParts(count, Math.min(elements / roundUp(chunk, line), MAX_BLOCK_COUNT, share));
+    blockCount = evenParts(
+      count,
+      Math.min((elements * (rowRank === 0 ? 1 : room)) / roundUp(chunk, line), MAX_BLOCK_COUNT, share),
+    );
   }
   blockCount = Math.min(blockCount, count);
   const grid = isAcross

@@ -116,7 +116,7 @@ export const i8x16 = vectorInstructions({ splat: 0x0f, lt: 0x25, sub: 0x71 });
 
 // prettier-ignore
 export const i16x8 = vectorInstructions({
-  extend: 0x87, extendUnsigned: 0x89, shiftLeft: 0x8b, shiftRightSigned: 0x8c, shiftRight: 0x8d, add: 0x8e, relaxedDot: 0x112,
+  eq: 0x2d, extend: 0x87, extendUnsigned: 0x89, shiftLeft: 0x8b, shiftRightSigned: 0x8c, shiftRight: 0x8d, add: 0x8e, relaxedDot: 0x112,
 });
 
 // prettier-ignore

@@ -7,6 +7,7 @@ import { range, type Builder, type Variable } from '../emit/builder.js';
 import { i32, load, loadSplat, rowAt, shuffle, store, v128, VECTOR_BYTES, type Value } from '../emit/instructions.js';
 import { complexConstant, lanesOf, madd } from './arithmetic.js';
 import { convert } from './convert.js';
+import { widenHalves } from './halves.js';
 import type { Emitter } from './library.js';
 
 export interface MicrokernelSpec {
@@ -98,12 +99,20 @@ function tile(
     round,
     (place) => {
       const line = form === 'shifted' ? k.let(i32.add(call.b, i32.load(cursor, 4 * place))) : cursor;
-      const stored = range(vectors).map((v) => vectorAt(line, v));
-      const row = place % parts === 0 ? stored : stored.map((vector) => timesI(k, kernel, vector));
-      sums.forEach((sumRow, i) => {
-        const factor = k.let(loadSplat(laneBytes, a[i], place * laneBytes));
-        sumRow.forEach((one, v) => k.set(one, madd(k, kernel, factor, row[v], one)));
-      });
+      const multiply = (row: readonly Value[], first = 0): void =>
+        sums.forEach((sumRow, i) => {
+          const factor = k.let(loadSplat(laneBytes, a[i], place * laneBytes));
+          row.forEach((vector, v) => k.set(sumRow[first + v], madd(k, kernel, factor, vector, sumRow[first + v])));
+        });
+      if (rhs === 'float16' && vectors >= perPanel) {
+        for (const panel of range(vectors / perPanel)) {
+          const halves = load(VECTOR_BYTES, rowAt(line, call.bPanel, panel));
+          widenHalves(k, halves, (row) => multiply(row, panel * perPanel));
+        }
+      } else {
+        const stored = range(vectors).map((v) => vectorAt(line, v));
+        multiply(place % parts === 0 ? stored : stored.map((vector) => timesI(k, kernel, vector)));
+      }
       if (form !== 'shifted' && place % parts === parts - 1) k.advance(cursor, call.bPitch);
     },
     () => {

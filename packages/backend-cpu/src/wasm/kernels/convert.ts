@@ -3,7 +3,7 @@
 import { byteWidth, type DType } from '@warpweft/dtype';
 import { isIntegral, kindOf, minifloats, partsOf, type Minifloat } from '@warpweft/dtype/internal';
 
-import { keepsBits } from '../../jobs/matrix.js';
+import { castsInLanes, keepsBits } from '../../jobs/matrix.js';
 import type { Builder } from '../emit/builder.js';
 import { f32, f32x4, f64, f64x2, i16x8, i32x4, i64, i64x2, shuffle, v128, VECTOR_BYTES } from '../emit/instructions.js';
 import { zip, type Instruction, type Lanes, type Value } from '../emit/instructions.js';
@@ -13,7 +13,9 @@ const SINGLE_MAGNITUDE = 0x7fffffff;
 
 /** How many elements `convert` takes at once. */
 export function lanesToConvert(from: DType, to: DType): number {
-  const through = isIntegral(from) !== isIntegral(to) ? 8 : from !== to && !isIntegral(from) ? 4 : 1;
+  const isMixed = isIntegral(from) !== isIntegral(to);
+  if (isMixed && castsInLanes(from, to)) return 4;
+  const through = isMixed ? 8 : from !== to && !isIntegral(from) ? 4 : 1;
   const comparing = (from === 'bool' || to === 'bool') && !keepsBits(from, to) ? 4 : 1;
   return VECTOR_BYTES / Math.max(byteWidth(from), byteWidth(to), through, comparing);
 }
@@ -69,6 +71,7 @@ function byLane(vector: Value, from: Lanes, to: Lanes, scalar: Instruction): Val
 }
 
 function integerToFloat(k: Builder, vector: Value, from: DType, to: DType): Value {
+  if (castsInLanes(from, to)) return f32x4.fromI32(convert(k, vector, from, 'int32'));
   const isUnsigned = from === 'uint64';
   const long = k.let(convert(k, vector, from, 'int64'));
   const toDouble = (value: Value): Value => byLane(value, i64x2, f64x2, isUnsigned ? f64.fromU64 : f64.fromI64);
@@ -80,9 +83,12 @@ function integerToFloat(k: Builder, vector: Value, from: DType, to: DType): Valu
   return convert(k, v128.select(nearest, toDouble(odd), f64x2.lt(f64x2.abs(nearest), 2 ** 53)), 'float64', to);
 }
 
-function floatToInteger(k: Builder, double: Value, to: DType): Value {
+function floatToInteger(k: Builder, vector: Value, from: DType, to: DType): Value {
   const bits = 8 * byteWidth(to);
   const [least, end] = kindOf(to) === 'unsigned' ? [0, 2 ** bits] : [-(2 ** (bits - 1)), 2 ** (bits - 1)];
+  if (castsInLanes(from, to))
+    return resize(k, i32x4.fromF32(f32x4.min(f32x4.max(vector, least), end - 1)), 4, bits / 8);
+  const double = convert(k, vector, from, 'float64');
   const clamped = k.let(f64x2.min(f64x2.max(double, least), end - 1));
   return resize(k, byLane(clamped, f64x2, i64x2, to === 'uint64' ? i64.unsignedFromF64 : i64.fromF64), 8, bits / 8);
 }
@@ -111,7 +117,7 @@ export function convert(k: Builder, vector: Value, from: DType, to: DType): Valu
     return resize(k, vector, byteWidth(from), byteWidth(to), kindOf(from) !== 'unsigned');
   }
   if (isIntegral(from)) return integerToFloat(k, vector, from, to);
-  if (isIntegral(to)) return floatToInteger(k, convert(k, vector, from, 'float64'), to);
+  if (isIntegral(to)) return floatToInteger(k, vector, from, to);
   if (!toFormat) return to === 'float64' ? f64x2.promote(vector) : f32x4.demote(vector);
   return narrowToMinifloat(k, k.let(from === 'float64' ? singleToOdd(k, k.let(vector)) : vector), toFormat);
 }

@@ -7,6 +7,7 @@ import { i32, i8x16, load, rowAt, shuffle, store, v128, VECTOR_BYTES, vectorOf }
 import type { Argument, Lanes, Value } from '../emit/instructions.js';
 import { lanesOf, madd } from './arithmetic.js';
 import { convert } from './convert.js';
+import { HALVES, widenHalves } from './halves.js';
 import type { Emitter } from './library.js';
 import {
   microkernelParameters,
@@ -54,6 +55,22 @@ function tile(
     }
   }
 
+  function stepOfHalves(): void {
+    const left = range(rows).map((i) =>
+      range(2).map((v) => k.let(load(VECTOR_BYTES, rowAt(a, call.aPitch, i), v * VECTOR_BYTES))),
+    );
+    for (const j of range(columns)) {
+      widenHalves(k, load(VECTOR_BYTES, rowAt(b, bPitch, j)), (singles) =>
+        singles.forEach((right, v) =>
+          sums.forEach((row, i) => k.set(row[j], madd(k, kernel, left[i][v], right, row[j]))),
+        ),
+      );
+    }
+    k.advance(a, 2 * VECTOR_BYTES);
+    k.advance(b, VECTOR_BYTES);
+  }
+
+  if (rhs === 'float16') k.take(remaining, HALVES, stepOfHalves);
   k.take(remaining, count, () => {
     step((vector) => vector);
     k.advance(a, VECTOR_BYTES);

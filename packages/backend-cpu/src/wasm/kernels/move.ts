@@ -16,6 +16,7 @@ import {
 } from '../emit/instructions.js';
 import { complexConstant } from './arithmetic.js';
 import { convert, lanesToConvert } from './convert.js';
+import { HALVES, widenHalves } from './halves.js';
 import type { Emitter } from './library.js';
 
 export interface MoveSpec {
@@ -107,19 +108,33 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
     for (const { row, column } of [from, to]) swap(k, row, column);
   }
 
+  /** Stores the first `count` elements of a vector, in pieces that are powers of two. */
+  function storeFirst(count: number, address: Value, vector: Value): void {
+    k.do(store((count === 3 ? 2 : count) * to.width, address, vector));
+    if (count === 3) k.do(store(to.width, address, vector, 2 * to.width, 2));
+  }
+
+  /** In squares, and in parts of squares, as the few channels of a picture are. */
   function transposeSquares(): void {
-    down(side, () => {
-      along(side, () => {
-        const square = range(side).map((j) => converted(load(side * from.width, rowAt(source, from.column, j))));
-        transposed(k, square, to.width).forEach((row, i) =>
-          k.do(store(side * to.width, rowAt(target, to.row, i), row)),
-        );
+    const sizes = range(side).map((i) => side - i);
+    for (const height of sizes.slice(0, -1)) {
+      down(height, () => {
+        for (const width of height === side ? sizes : [side, 1]) {
+          along(width, () => {
+            const loaded = range(width).map((j) => converted(load(side * from.width, rowAt(source, from.column, j))));
+            const square = range(side).map((j) => loaded[j % width]);
+            const rows = transposed(k, square, to.width).slice(0, height);
+            rows.forEach((row, i) => storeFirst(width, rowAt(target, to.row, i), row));
+          });
+        }
       });
-      along(1, () => {
-        const column = converted(load(side * from.width, source));
-        for (const i of range(side)) k.do(store(to.width, rowAt(target, to.row, i), column, 0, i));
-      });
-    });
+    }
+  }
+
+  function runOfHalves(): void {
+    widenHalves(k, load(VECTOR_BYTES, source), (singles) =>
+      singles.forEach((vector, i) => k.do(store(VECTOR_BYTES, target, vector, i * VECTOR_BYTES))),
+    );
   }
 
   function everyOther(): Value {
@@ -148,6 +163,7 @@ export const emitMove: Emitter<MoveSpec, Move> = (k, spec) => {
     k.when(isDense(to.column, to), () => {
       k.when(isDense(from.column, from), () => {
         rowsBy(() => {
+          if (spec.from === 'float16' && spec.to === 'float32') along(HALVES, runOfHalves);
           runs(lanes, undefined, 2);
           runs(lanes);
         });
