@@ -41,7 +41,7 @@ void addAvx2QuantizedKernels(KernelSet& set) {
   addWidening(set);
   addQuantizers(set);
   addQuantizedKernel<WidenedSteps, Form::quantized, 2, 1>(set, "avx2");
-  addQuantizedKernel<RoundedSteps<PairDot>, Form::quantized, 2, 1>(set, "avx2");
+  addQuantizedKernel<RoundedSteps<PairDot>, Form::quantized, 2, 2>(set, "avx2");
   addQuantizedKernel<RoundedSteps<PairDot>, Form::expanded, 6, 1>(set, "avx2");
 }
 

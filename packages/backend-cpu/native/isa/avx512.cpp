@@ -25,7 +25,7 @@ void addAvx512Kernels(KernelSet& set) {
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
   set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));
-  addQuantizedKernel<WidenedSteps, Form::quantized, 2, 1>(set, "avx512");
+  addQuantizedKernel<WidenedSteps, Form::quantized, 2, 2>(set, "avx512");
 }
 
 }  // namespace warpweft
