@@ -31,7 +31,7 @@ struct PairDot : WideDot {
     return pinned(_mm256_add_epi16(partial, _mm256_maddubs_epi16(codes, bytes)));
   }
   static WW_INLINE __m256i end(__m256i sum, __m256i partial) {
-    return Words::maddPairs(partial, _mm256_set1_epi16(1), sum);
+    return pinned(Words::maddPairs(partial, _mm256_set1_epi16(1), sum));
   }
 };
 

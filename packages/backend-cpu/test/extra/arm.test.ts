@@ -4,6 +4,7 @@ import { isFull } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 
+import { testQuantizedKernels } from '../support/quantized.js';
 import { testSameBits } from '../support/same-bits.js';
 import { BYTE_PRODUCTS, testConformance } from '../support/suites.js';
 import { buildForArm, tools } from './pipe/builds.js';
@@ -26,4 +27,8 @@ describe.skipIf(lacks('the Arm cross-compiler', tools.armCompiler) || lacks('qem
     testConformance(device, isFull ? 'light' : 'smoke', patterns);
     if (!patterns) testSameBits([device], ['float32', 'float64']);
   });
+
+  describe.each(['neoverse-n1', 'max'])('quantised weights on a %s', (processor) =>
+    testQuantizedKernels(usePipeDevice(() => commandFor(processor), { threads: 2 })),
+  );
 });

@@ -5,6 +5,7 @@ import { beforeAll, describe, test } from 'vitest';
 import type { CpuOptions } from '../../dist/index.js';
 import { loadAddon } from '../../dist/native/addon.js';
 import { fuzzJobs } from '../support/fuzz.js';
+import { testQuantizedKernels } from '../support/quantized.js';
 import { testSameBits } from '../support/same-bits.js';
 import { BYTE_PRODUCTS, testConformance } from '../support/suites.js';
 import { PipeAddon, type PipeOptions } from './pipe/addon.js';
@@ -30,6 +31,11 @@ describe.skipIf(lacksAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', too
     testConformance(device, 'smoke');
     testSameBits([device], ['float32', 'float64']);
   });
+
+  describe.each([{ isa: 'avx2', hides: /vnni/ }, { isa: 'avx2' }, { isa: 'avx512' }] as const)(
+    'quantised weights with %o',
+    (options) => testQuantizedKernels(use(options)),
+  );
 
   test('a damaged job is refused, or runs within its operands and its scratch memory', async () => {
     const addon = new PipeAddon(runner);
