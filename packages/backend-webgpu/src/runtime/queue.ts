@@ -109,9 +109,13 @@ export class Queue {
   }
 
   /** Firefox notices that work has ended only at a submit, or on a timer of 100 ms (Mozilla bug 1870699). */
-  polledUntil(end: Promise<unknown>): Promise<unknown> {
+  async polledUntil(end: Promise<unknown>): Promise<void> {
     const timer = setInterval(() => this.#device.queue.submit([]), POLL_MILLISECONDS);
-    return end.finally(() => clearInterval(timer));
+    try {
+      await end;
+    } finally {
+      clearInterval(timer);
+    }
   }
 
   close(): void {
