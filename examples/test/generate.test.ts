@@ -26,9 +26,16 @@ test.each([
   expect(errorOf(await logitsOf(device, name, true, steps), LLAMA_CPP_LOGITS[name])).toBeLessThan(2e-3);
 });
 
+test.each(['plain', 'extras'] as const)(
+  'in Q4_K_M, the %s run is off by no more than 8-bit inputs explain',
+  async (name) => {
+    expect(errorOf(await logitsOf(device, name, false, 4), LLAMA_CPP_LOGITS[name])).toBeLessThan(0.06);
+  },
+);
+
 describe('completing a text', () => {
   // With four blocks to a row, no two tokens share an embedding, so each is followed by the next.
-  const model = { ...RUNS.plain.model, width: 1024, hidden: 256, depth: 1, kvHeads: 1, widened: true };
+  const model = { ...RUNS.plain.model, width: 1024, hidden: 256, depth: 1, kvHeads: 1 };
   const pieces = ['<unk>', '<s>', '</s>', '▁', 'a', '▁b', '<0xC3>', '<0xA9>', 'c', '<|eot_id|>', 'd'];
   const vocabulary = {
     'tokenizer.ggml.tokens': pieces,

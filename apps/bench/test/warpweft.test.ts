@@ -19,6 +19,7 @@ test.each([
   ...dtypes.flatMap((dtype) => [`matmul:3x7x33x5,dtype=${dtype}`, `linear:7x33x19,dtype=${dtype}`]),
   'linear:7x33x19,dtype=float16,outDType=float32',
   'matmul:7x33x19,dtype=int8,outDType=int8',
+  ...['q4_0', 'q5_1', 'q8_0', 'q2_K', 'q3_K', 'q4_K', 'q6_K'].map((format) => `quantized:3x512x19,weights=${format}`),
   'conv:2x4x19,weight=6x2x3,groups=2,stride=2,padding=2,dilation=2',
   'conv:1x32x18x17,weight=32x32x3x3,padding=1',
   'conv:1x3x9x8,weight=5x3x3x2,stride=2x1,dtype=int8',
