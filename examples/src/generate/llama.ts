@@ -5,66 +5,83 @@ import { argmax, gather, mul, rmsNorm } from '@warpweft/ops';
 import { linear, type LinearOptions } from '@warpweft/quant';
 import type { Device } from '@warpweft/tensor';
 
-import { sequence, type Floats, type Layer } from '../networks/layers.js';
+import type { Floats } from '../networks/layers.js';
 import type { Settings } from './settings.js';
 
 /** Takes in the tokens at the positions from `start` on, and gives the logits of the one after them. */
 export type Decoder = (tokens: readonly number[], start: number) => Floats;
 
-/** The positions that one pass takes in, and their rows of the tables for `rope`. */
-interface Span {
-  readonly start: number;
-  readonly end: number;
-  readonly cos: Floats;
-  readonly sin: Floats;
+type Step = (x: Floats, out?: Floats, addend?: Floats) => Floats;
+
+/** One storage, as `[tokens, heads · headWidth]` and as `[heads, tokens, headWidth]`. */
+interface Heads {
+  readonly rows: Floats;
+  readonly heads: Floats;
+}
+
+/** What the layers work on, with a row for each token. They all share it, so none of them allocates. */
+interface State extends Record<'x' | 'normed' | 'gated' | 'lifted' | 'cos' | 'sin', Floats> {
+  readonly queries: Heads;
+  /** The new keys, and then the new values, on their way to the cache. */
+  readonly fresh: Heads;
+  readonly gathered: Heads;
 }
 
 /** A longer prompt goes in in several passes, which bounds their memory. */
 const TOKENS_PER_PASS = 512;
 
-function projection(tensors: TensorMap, name: string, options?: LinearOptions<'float32'>): Layer {
+function projection(tensors: TensorMap, name: string, activation?: LinearOptions['activation']): Step {
   const weight = tensors.weight(`${name}.weight`);
   const bias = tensors.has(`${name}.bias`) ? tensors.tensor(`${name}.bias`, 'float32') : undefined;
-  const activation = options?.activation;
-  return (x, addend) => linear(x, weight, { bias, addend, activation, quantizeInput: true });
+  return (x, out, addend) => linear(x, weight, { bias, addend, activation, out, quantizeInput: true });
 }
 
-function norm(tensors: TensorMap, name: string, { epsilon }: Settings): Layer {
+function norm(tensors: TensorMap, name: string, { epsilon }: Settings): Step {
   const weight = tensors.tensor(`${name}.weight`, 'float32');
-  return (x) => rmsNorm(x, { weight, epsilon });
+  return (x, out) => rmsNorm(x, { weight, epsilon, out });
 }
 
-/** `x` is `[tokens, width]`. Of the last layer's result, only the last token's row is ever needed. */
-function layer(
-  device: Device,
-  tensors: TensorMap,
-  settings: Settings,
-  index: number,
-): (x: Floats, span: Span) => Floats {
-  const { depth, context, kvHeads, headWidth } = settings;
+function stateOf(x: Floats, cos: Floats, sin: Floats, { heads, kvHeads, headWidth, hidden }: Settings): State {
+  const [tokens, width] = x.shape;
+  const [normed, gated, lifted] = [width, hidden, hidden].map((length) => x.device.zeros([tokens, length]));
+  const [queries, fresh, gathered] = [heads, kvHeads, heads].map((count) => {
+    const rows = x.device.zeros([tokens, count * headWidth]);
+    return { rows, heads: rows.reshape([tokens, count, headWidth]).transpose(0, 1) };
+  });
+  return { x, normed, gated, lifted, cos, sin, queries, fresh, gathered };
+}
+
+/** Caches the keys and values of `all` the tokens from `start` on, and updates `x` of the last ones, which are `needed`. */
+type Layer = (start: number, all: State, needed: State) => void;
+
+function layer(device: Device, tensors: TensorMap, settings: Settings, name: string): Layer {
+  const { context, kvHeads, headWidth } = settings;
   const [query, key, value, mix, up, down] = ['attn_q', 'attn_k', 'attn_v', 'attn_output', 'ffn_up', 'ffn_down'].map(
-    (name) => projection(tensors, `blk.${index}.${name}`),
+    (part) => projection(tensors, `${name}.${part}`),
   );
-  const gate = projection(tensors, `blk.${index}.ffn_gate`, { activation: 'silu' });
-  const [firstNorm, secondNorm] = ['attn', 'ffn'].map((name) => norm(tensors, `blk.${index}.${name}_norm`, settings));
+  const gate = projection(tensors, `${name}.ffn_gate`, 'silu');
+  const [firstNorm, secondNorm] = ['attn', 'ffn'].map((part) => norm(tensors, `${name}.${part}_norm`, settings));
   const [keys, values] = [0, 1].map(() => device.zeros([kvHeads, context, headWidth], { dtype: 'float16' }));
+  const turn = ({ heads }: Heads, { cos, sin }: State): Floats =>
+    rope(heads, cos, sin, { interleaved: true, out: heads });
 
-  const headsOf = (x: Floats): Floats => x.reshape([x.shape[0], -1, headWidth]).transpose(0, 1);
-  const turn = (x: Floats, cos: Floats, sin: Floats): Floats => rope(x, cos, sin, { interleaved: true, out: x });
-  const needed = (x: Floats): Floats => (index === depth - 1 ? x.slice(0, -1) : x);
+  return (start, all, needed) => {
+    const end = start + all.x.shape[0];
+    key(firstNorm(all.x, all.normed), all.fresh.rows);
+    turn(all.fresh, all).cast('float16', { out: keys.slice(1, start, end) });
+    value(all.normed, all.fresh.rows);
+    all.fresh.heads.cast('float16', { out: values.slice(1, start, end) });
 
-  return (x, { start, end, cos, sin }) => {
-    const normed = firstNorm(x);
-    turn(headsOf(key(normed)), cos, sin).cast('float16', { out: keys.slice(1, start, end) });
-    headsOf(value(normed)).cast('float16', { out: values.slice(1, start, end) });
-    const queries = turn(headsOf(query(needed(normed))), needed(cos), needed(sin));
-    const gathered = device.zeros([queries.shape[1], queries.shape[0] * headWidth]);
-    attention(queries, keys.slice(1, 0, end), values.slice(1, 0, end), { causal: true, out: headsOf(gathered) });
-    const attended = mix(gathered, needed(x));
+    const { x, normed, queries, gathered, gated, lifted } = needed;
+    query(needed === all ? normed : firstNorm(x, normed), queries.rows);
+    attention(turn(queries, needed), keys.slice(1, 0, end), values.slice(1, 0, end), {
+      causal: true,
+      out: gathered.heads,
+    });
+    mix(gathered.rows, x, x);
 
-    const input = secondNorm(attended);
-    const gated = gate(input);
-    return down(mul(gated, up(input), { out: gated }), attended);
+    secondNorm(x, normed);
+    down(mul(gate(normed, gated), up(normed, lifted), { out: gated }), x, x);
   };
 }
 
@@ -81,18 +98,21 @@ export async function llama(device: Device, tensors: TensorMap, settings: Settin
   });
 
   const embeddings = tensors.weight('token_embd.weight');
-  const decode = sequence<[Span]>([
-    ...Array.from({ length: depth }, (_, index) => layer(device, tensors, settings, index)),
-    norm(tensors, 'output_norm', settings) as (x: Floats) => Floats,
-  ]);
+  const layers = Array.from({ length: depth }, (_, index) => layer(device, tensors, settings, `blk.${index}`));
+  const lastNorm = norm(tensors, 'output_norm', settings);
   // Without a weight of its own, the output is tied to the embeddings.
   const output = projection(tensors, tensors.has('output.weight') ? 'output' : 'token_embd');
 
   return (tokens, start) =>
     device.scope(() => {
       const end = start + tokens.length;
-      const span = { start, end, cos: cos.slice(0, start, end), sin: sin.slice(0, start, end) };
-      return output(decode(gather(embeddings, tokens).cast('float32'), span));
+      const stateFrom = (first: number, x: Floats): State =>
+        stateOf(x, cos.slice(0, first, end), sin.slice(0, first, end), settings);
+      const all = stateFrom(start, gather(embeddings, tokens).cast('float32'));
+      // Of the last layer's result, only the last token's row is ever read.
+      const last = tokens.length === 1 ? all : stateFrom(end - 1, all.x.slice(0, -1));
+      layers.forEach((run, index) => run(start, all, index < depth - 1 ? all : last));
+      return output(lastNorm(last.x));
     });
 }
 

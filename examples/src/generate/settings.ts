@@ -5,6 +5,9 @@ export interface Settings {
   readonly depth: number;
   /** How many positions the model was trained for. */
   readonly context: number;
+  /** The width of the feed-forward part. */
+  readonly hidden: number;
+  readonly heads: number;
   readonly kvHeads: number;
   readonly headWidth: number;
   readonly epsilon: number;
@@ -35,6 +38,8 @@ export function settingsOf(metadata: Metadata): Settings {
   return {
     depth: number('block_count'),
     context: number('context_length'),
+    hidden: number('feed_forward_length'),
+    heads,
     kvHeads: number('attention.head_count_kv', heads),
     headWidth,
     epsilon: number('attention.layer_norm_rms_epsilon'),
