@@ -283,6 +283,9 @@ importers:
       '@warpweft/gpu':
         specifier: workspace:*
         version: link:../packages/gpu
+      '@warpweft/io':
+        specifier: workspace:*
+        version: link:../packages/io
       '@warpweft/kernel-ir':
         specifier: workspace:*
         version: link:../packages/kernel-ir
@@ -298,6 +301,9 @@ importers:
       '@warpweft/ptx-sim':
         specifier: workspace:*
         version: link:../packages/ptx-sim
+      '@warpweft/quant':
+        specifier: workspace:*
+        version: link:../packages/quant
       '@warpweft/root':
         specifier: workspace:*
         version: link:../apps/root

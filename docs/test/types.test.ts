@@ -8,7 +8,7 @@ import { codeIn, Page, tokensIn } from './support/markdown.js';
 import { samples } from './support/samples.js';
 
 /** docs/api.md says that these may change between releases. */
-const UNSTABLE = /addons|\/(internal|kernel)\b/;
+const UNSTABLE = /addons|\/(internal|kernel|gpu)\b/;
 /** Plain data, whose fields the reference leaves to the declarations. */
 const SELF_DESCRIBING = /[\\/](tree|descriptors?|window|vectors|driver|interface|simulated-driver)\.d\.ts$/;
 
