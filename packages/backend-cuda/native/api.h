@@ -107,6 +107,7 @@ struct Api {
   Function<void*> memFreeHost{library, "cuMemFreeHost"};
   Function<Address, unsigned char, std::size_t, CUstream_st*> memsetD8Async{library, "cuMemsetD8Async"};
   Function<Address, const void*, std::size_t, CUstream_st*> memcpyHtoDAsync{library, "cuMemcpyHtoDAsync_v2"};
+  Function<Address, Address, std::size_t, CUstream_st*> memcpyDtoDAsync{library, "cuMemcpyDtoDAsync_v2"};
   Function<void*, Address, std::size_t, CUstream_st*> memcpyDtoHAsync{library, "cuMemcpyDtoHAsync_v2"};
 
   Function<CUmod_st**, const void*, unsigned, int*, void**> moduleLoadDataEx{library, "cuModuleLoadDataEx"};

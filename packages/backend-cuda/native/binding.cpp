@@ -71,7 +71,7 @@ class Session : public std::enable_shared_from_this<Session> {
         {"mark", &Session::mark},         {"startDownload", &Session::startDownload},
         {"wait", &Session::wait},         {"elapsed", &Session::elapsed},
         {"forget", &Session::forget},     {"close", &Session::close},
-        {"unload", &Session::unload},
+        {"unload", &Session::unload},     {"copy", &Session::copy},
     };
     for (const auto& [name, method] : methods) {
       const auto call = [self = shared_from_this(), method = method](const CallbackInfo& info) {
@@ -119,6 +119,10 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Value zero(const CallbackInfo& info) {
     return perform(info, [&] { context_->zero(toAddress(info[0]), toSize(info[1])); });
+  }
+
+  Value copy(const CallbackInfo& info) {
+    return perform(info, [&] { context_->copy(toAddress(info[0]), toAddress(info[1]), toSize(info[2])); });
   }
 
   Value upload(const CallbackInfo& info) {

@@ -77,6 +77,10 @@ void Context::free(Address address) {
 
 void Context::zero(Address address, std::size_t count) { api_.memsetD8Async(address, 0, count, stream_.get()); }
 
+void Context::copy(Address target, Address source, std::size_t count) {
+  api_.memcpyDtoDAsync(target, source, count, stream_.get());
+}
+
 void Context::upload(Address address, const std::byte* source, std::size_t count) {
   uploads_.upload(address, source, count, stream_.get());
 }

@@ -46,6 +46,7 @@ class Context {
   Address allocate(std::size_t count);
   void free(Address address);
   void zero(Address address, std::size_t count);
+  void copy(Address target, Address source, std::size_t count);
   void upload(Address address, const std::byte* source, std::size_t count);
   void download(Address address, std::byte* target, std::size_t count);
   void launch(const Kernel& kernel, const std::array<unsigned, 3>& grid, std::byte* parameters);

@@ -1,12 +1,13 @@
 // The backend: memory and transfers here, kernels through the shared planner.
 import { allocateHost } from '@warpweft/dtype/internal';
-import { GpuPlanner, type GpuDriver, type GpuKernel, type GpuTarget } from '@warpweft/gpu';
+import { GpuPlanner, UnderWay, type GpuDriver, type GpuKernel, type GpuTarget } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';
 
 import type { CudaContext, GpuProperties } from './driver/interface.js';
 import { Allocator, type Allocation } from './runtime/allocator.js';
+import { download } from './runtime/download.js';
 import { CudaKernel, type PrintKernel } from './runtime/kernel.js';
 
 export interface CudaDeviceInfo extends DeviceInfo, GpuProperties {
@@ -29,6 +30,7 @@ export class CudaBackend implements Backend<Allocation, CudaDeviceInfo>, GpuDriv
   readonly #print: PrintKernel;
   readonly #allocator: Allocator;
   readonly #planner: GpuPlanner<Allocation>;
+  readonly #downloads = new UnderWay();
 
   constructor(context: CudaContext, index: number, { target, print, selfCheck }: Kernels) {
     this.info = { backend: 'cuda', ...context.properties, index };
@@ -72,7 +74,8 @@ export class CudaBackend implements Backend<Allocation, CudaDeviceInfo>, GpuDriv
 
   async download({ address }: Allocation, byteOffset: number, byteLength: number): Promise<Uint8Array> {
     const bytes = allocateHost('read', byteLength, () => new Uint8Array(byteLength));
-    await (byteLength > 0 ? this.#context.download(address + BigInt(byteOffset), bytes) : this.synchronize());
+    if (byteLength === 0) await this.synchronize();
+    else await this.#downloads.add(download(this.#context, this.#allocator, address + BigInt(byteOffset), bytes));
     return bytes;
   }
 
@@ -88,7 +91,7 @@ export class CudaBackend implements Backend<Allocation, CudaDeviceInfo>, GpuDriv
 
   async close(): Promise<void> {
     // Freeing blocks until queued work is done. That work may have failed, and closing goes on all the same.
-    await Promise.allSettled([this.synchronize()]);
+    await Promise.allSettled([this.synchronize(), this.#downloads.settled()]);
     this.#planner.close();
     this.#allocator.releasePooled();
     await this.#context.close();

@@ -5,7 +5,7 @@ import { matmul, planMatmul, type MatmulDescriptor } from '@warpweft/gemm';
 import { expect, test } from 'vitest';
 
 import { NO_EPILOGUE } from '../src/product/contraction.js';
-import { idleGpu, interpretedGpu } from './gpus.js';
+import { idleGpu, interpretedGpu, scrambled } from './gpus.js';
 
 const [m, n, k] = [2, 8, 512];
 const integers = (length: number) => Array.from({ length }, (_, at) => ((at * at) % 7) - 3);
@@ -99,3 +99,26 @@ test.for([0, 40_000, 200_000])(
     expect(Math.max(...needs)).toBeGreaterThanOrEqual(maxWorkspaceBytes / 2);
   },
 );
+
+test.each([
+  ['whole vectors', 0, 1],
+  ['an unaligned result', 1, 1],
+  ['a strided result', 0, 2],
+])('the second launch of a split adds four outputs at a time into %s', async (_, offset, step) => {
+  const { device } = interpretedGpu();
+  const filled = (shape: number[], seed: number) =>
+    device.tensor(
+      scrambled(
+        shape.reduce((size, length) => size * length),
+        seed,
+      ),
+      { shape, dtype: 'float16' },
+    );
+  const [a, b] = [filled([2, 3, 256], 1), filled([256, 12], 2)];
+  const options = { bias: filled([12], 3), addend: filled([2, 3, 12], 4), activation: 'relu' } as const;
+  const out = device.zeros([2, 3, 32], { dtype: 'float16' }).slice(2, offset, offset + 12 * step, step);
+  const sku = planMatmul(device, { a, b, ...options }).candidates.find((name) => name.endsWith('splitk'));
+  expect(sku).toBeDefined();
+  const expected = await matmul(a, b, { ...options, sku: 'matmul_float16_direct' }).read();
+  expect(await matmul(a, b, { ...options, out, sku }).read()).toEqual(expected);
+});

@@ -65,6 +65,7 @@ export interface Builtin {
 
 /**
  * - `neg`, `abs`: floats. `not`: booleans. `exp2`: `f32`, to a few units in the last place.
+ * - `reciprocal`: `f32` from 2⁻¹²⁶ to 2¹²⁶ in magnitude, the quickest way: to a few units in the last place.
  * - `sqrt`: floats, rounded correctly where the target can, and otherwise to a few units in the last place.
  * - `convert`: between integers it wraps, extending by the source's sign; to a float it rounds to nearest even; from a
  *   float to an integer it truncates and saturates, NaN giving 0. Never to or from `bool`.
@@ -72,7 +73,8 @@ export interface Builtin {
  * - `fromHalf`: the `f32` that the binary16 in the low bits of a `u32` stands for. `toHalf`: back, to nearest even.
  *   Both keep subnormals.
  */
-export type UnaryOp = 'neg' | 'abs' | 'not' | 'exp2' | 'sqrt' | 'convert' | 'reinterpret' | 'fromHalf' | 'toHalf';
+export type UnaryOp =
+  'neg' | 'abs' | 'not' | 'exp2' | 'reciprocal' | 'sqrt' | 'convert' | 'reinterpret' | 'fromHalf' | 'toHalf';
 
 /**
  * Both sides have one type, except that a shift count is a `u32` below the width. Integers wrap. Floats round at each

@@ -152,6 +152,10 @@ export class Value {
     return this.#unary('exp2', 'f32', this.type === 'f32');
   }
 
+  reciprocal(): Value {
+    return this.#unary('reciprocal', 'f32', this.type === 'f32');
+  }
+
   sqrt(): Value {
     return this.#unary('sqrt', this.type, isFloat(this.type));
   }

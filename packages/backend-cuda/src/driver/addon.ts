@@ -6,6 +6,7 @@ import type { CudaContext, GpuProperties, KernelImage } from './interface.js';
 /** Its errors are for `translateError`. Kernels and markers go by number. A marker is a point in the stream. */
 export interface Session extends Pick<CudaContext, 'allocate' | 'free' | 'zero' | 'upload' | 'downloadSync'> {
   readonly properties: Omit<GpuProperties, 'simulated'>;
+  copy(target: bigint, source: bigint, byteLength: number): void;
   load(image: KernelImage): Promise<number>;
   loadSync(image: KernelImage): number;
   launch(kernel: number, gridX: number, gridY: number, gridZ: number, parameters: Uint8Array): void;

@@ -49,6 +49,8 @@ export interface CudaContext {
   zero(address: bigint, byteLength: number): void;
   /** The caller may change `bytes` as soon as this returns. */
   upload(address: bigint, bytes: Uint8Array): void;
+  /** Where downloads take page-locked memory, this lets a large one go in parts. */
+  copy?(target: bigint, source: bigint, byteLength: number): void;
   download(address: bigint, target: Uint8Array): Promise<void>;
   downloadSync(address: bigint, target: Uint8Array): void;
   load(image: KernelImage): Promise<LoadedKernel>;

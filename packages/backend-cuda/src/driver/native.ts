@@ -54,6 +54,10 @@ class NativeContext implements CudaContext {
     this.#call('zeroing', () => this.#session.zero(address, byteLength));
   }
 
+  copy(target: bigint, source: bigint, byteLength: number): void {
+    this.#call('copying', () => this.#session.copy(target, source, byteLength));
+  }
+
   upload(address: bigint, bytes: Uint8Array): void {
     this.#call('writing', () => this.#session.upload(address, bytes));
   }

@@ -25,7 +25,7 @@ const INSTRUCTIONS_DEEP = 2;
 /** By the bytes of an element in the tile. */
 const WIDTHS: readonly { readonly bytes: number; readonly dtypes: readonly DType[] }[] = [
   { bytes: 2, dtypes: ['float16', 'bfloat16', 'float8_e4m3fn', 'float8_e5m2'] },
-  { bytes: 1, dtypes: ['int8'] },
+  { bytes: 1, dtypes: ['int8', 'uint8'] },
 ];
 
 export function mmaKernels(shape: MmaShape): TiledKernel[] {

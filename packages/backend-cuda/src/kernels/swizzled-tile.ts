@@ -27,7 +27,8 @@ export interface TileShape extends Factor {
 
 /** float8 is widened to float16, which holds it exactly. The 8-bit instructions would sum with fewer bits. */
 export function matrixElementOf(dtype: DType): MatrixElement {
-  return dtype === 'int8' ? 's8' : dtype === 'bfloat16' ? 'bf16' : 'f16';
+  const own: Partial<Record<DType, MatrixElement>> = { int8: 's8', uint8: 'u8', bfloat16: 'bf16' };
+  return own[dtype] ?? 'f16';
 }
 
 function storedAs(dtype: DType): ElementType {

@@ -3,10 +3,12 @@
 import { WarpweftError, type DType } from '@warpweft/dtype';
 import type { TileConfig } from '@warpweft/gemm';
 import { simtKernel, type GpuTarget, type TiledKernel } from '@warpweft/gpu';
+import { isWide } from '@warpweft/kernel-ir';
 import { validateTileShape } from '@warpweft/ptx-opt';
 import { unavailable } from '@warpweft/tensor/internal';
 
 import type { GpuProperties } from '../driver/interface.js';
+import type { LaunchBound } from '../ptx/instructions.js';
 import type { Architecture } from '../ptx/print.js';
 import { mmaKernels, type MmaShape } from './mma.js';
 import { wgmmaKernel, type WgmmaShape } from './wgmma.js';
@@ -19,8 +21,9 @@ export interface CudaTarget extends GpuTarget {
 
 const FLOATS: readonly DType[] = ['float64', 'float32', 'float16', 'bfloat16'];
 
+const LARGE_TILE: TileConfig = { blockM: 128, blockN: 128, blockK: 8, threadM: 8, threadN: 8 };
 const REGISTER_TILES: readonly TileConfig[] = [
-  { blockM: 128, blockN: 128, blockK: 8, threadM: 8, threadN: 8 },
+  LARGE_TILE,
   { blockM: 64, blockN: 64, blockK: 8, threadM: 8, threadN: 4 },
   { blockM: 32, blockN: 32, blockK: 8, threadM: 4, threadN: 4 },
 ];
@@ -84,5 +87,19 @@ function kernelFor(tile: TileConfig): TiledKernel {
     const problem = `a tile's sizes must be powers of two up to 4096, got ${blockM} × ${blockN} × ${blockK}`;
     throw new WarpweftError('LIMIT_EXCEEDED', `cuda: ${problem}; take one such as tileConfigs.cuda`, { cause });
   }
-  return simtKernel(tile, { stages: 2, unrolled: blockK * threadM * threadN <= MAX_UNROLLED_PRODUCTS });
+  const kernel = simtKernel(tile, { stages: 2, unrolled: blockK * threadM * threadN <= MAX_UNROLLED_PRODUCTS });
+  const isLarge = Object.entries(LARGE_TILE).every(([size, value]) => tile[size as keyof TileConfig] === value);
+  return isLarge ? withTwoBlocks(kernel) : kernel;
+}
+
+/** Unbounded, most forms of the large tile take a little over 128 registers, and have a multiprocessor to themselves. */
+function withTwoBlocks(kernel: TiledKernel): TiledKernel {
+  const bound: LaunchBound = { name: 'minnctapersm', blocks: 2 };
+  return {
+    ...kernel,
+    emit(k, spec) {
+      if (!isWide(spec.sumType) && !spec.blockDepth) k.native(bound, [], []); // or the sums alone take 128
+      kernel.emit(k, spec);
+    },
+  };
 }

@@ -131,6 +131,8 @@ export class Expressions {
         return computation(`${op}.${suffixOf(type)}`, source);
       case 'exp2':
         return computation('ex2.approx.f32', source);
+      case 'reciprocal':
+        return computation('rcp.approx.ftz.f32', source);
       case 'sqrt':
         return computation(`sqrt.rn.${type}`, source);
       case 'reinterpret':

@@ -5,7 +5,7 @@ import { vectorOf, type Assembly } from './assembly.js';
 import { computation, type Expressions } from './expressions.js';
 import type { MemoryAccesses } from './memory.js';
 
-export type MatrixElement = 'f16' | 'bf16' | 's8';
+export type MatrixElement = 'f16' | 'bf16' | 's8' | 'u8';
 
 /** How wgmma finds an operand that lies in shared memory with the 128-byte swizzle. */
 export interface MatrixDescriptor {
@@ -36,6 +36,12 @@ export type PtxInstruction =
   | { readonly name: 'wgmma.commit_group' }
   | { readonly name: 'wgmma.wait_group'; readonly pending: number }
   | { readonly name: 'fence.proxy.async' };
+
+/** Not an instruction, but a directive of the entry: registers are rationed so that `blocks` fit a multiprocessor. */
+export interface LaunchBound {
+  readonly name: 'minnctapersm';
+  readonly blocks: number;
+}
 
 export function issue(
   k: KernelBuilder,
@@ -90,7 +96,8 @@ function spell(instruction: PtxInstruction, outputs: string[], inputs: string[])
       return ['cvt.rn.bf16x2.f32', [...outputs, ...inputs]];
     case 'mma': {
       const { element } = instruction;
-      const [depth, sum] = element === 's8' ? [32, 's32'] : [16, 'f32'];
+      // Without .satfinite the sums wrap, so those of u8 have the bits of unsigned ones.
+      const [depth, sum] = element === 's8' || element === 'u8' ? [32, 's32'] : [16, 'f32'];
       const opcode = `mma.sync.aligned.m16n8k${depth}.row.col.${sum}.${element}.${element}.${sum}`;
       return [opcode, [results, vectorOf(inputs.slice(0, 4)), vectorOf(inputs.slice(4)), results]];
     }

@@ -1,10 +1,10 @@
 // A kernel as a PTX module. Its parameters are the buffers' addresses and then the kernel's own, both in order.
 import { WarpweftError } from '@warpweft/dtype';
-import { Value, type Branch, type KernelDefinition, type Loop, type Statement } from '@warpweft/kernel-ir';
+import { Value, type Branch, type KernelDefinition, type Loop, type Native, type Statement } from '@warpweft/kernel-ir';
 
 import { Assembly } from './assembly.js';
 import { Expressions, parameterName, suffixOf } from './expressions.js';
-import { printNative, type Writers } from './instructions.js';
+import { printNative, type LaunchBound, type Writers } from './instructions.js';
 import { MemoryAccesses, SHARED_SYMBOL } from './memory.js';
 
 export type Architecture = 'sm_75' | 'sm_80' | 'sm_90a';
@@ -18,9 +18,11 @@ export function entryOf({ name }: KernelDefinition): string {
 
 export function printPtx(definition: KernelDefinition, architecture: Architecture): string {
   const { buffers, parameters, shared, threads, body } = definition;
+  const bound = body.find(isLaunchBound);
   const assembly = new Assembly();
   const expressions = new Expressions(assembly);
-  printBody({ assembly, expressions, memory: new MemoryAccesses(assembly, expressions, definition) }, body);
+  const memory = new MemoryAccesses(assembly, expressions, definition);
+  for (const statement of body) if (statement !== bound) printStatement({ assembly, expressions, memory }, statement);
   assembly.emit('ret');
 
   const alignment = Math.max(...shared.map(({ alignmentBytes }) => alignmentBytes));
@@ -33,10 +35,15 @@ export function printPtx(definition: KernelDefinition, architecture: Architectur
     `.visible .entry ${entryOf(definition)}(`,
     declared.map(({ name, type }) => `  .param .${suffixOf(type)} ${parameterName(name)}`).join(',\n'),
     `) .reqntid ${threads}, 1, 1`,
+    ...(bound ? [`.minnctapersm ${bound.instruction.blocks}`] : []),
     '{',
     ...assembly.lines,
     '}\n',
   ].join('\n');
+}
+
+function isLaunchBound(statement: Statement): statement is Native & { instruction: LaunchBound } {
+  return statement.kind === 'native' && statement.instruction.name === 'minnctapersm';
 }
 
 function printBody(writers: Writers, body: readonly Statement[]): void {

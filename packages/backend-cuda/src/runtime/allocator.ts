@@ -75,6 +75,6 @@ export class Allocator {
 }
 
 /** By its code alone, since a driver may have its own copy of the class. */
-function isOutOfMemory(error: unknown): boolean {
+export function isOutOfMemory(error: unknown): boolean {
   return (error as Partial<WarpweftError> | undefined)?.code === 'OUT_OF_MEMORY';
 }

@@ -147,11 +147,25 @@ describe('kernels', () => {
     const { device, context } = await open({ arch: 'sm_80' }, poseAsHardware);
     const loadSync = context.loadSync.bind(context);
     context.loadSync = (image) => (image.ptx.includes('mma.sync') ? loadMatrixKernel() : loadSync(image));
-    const large = { shape: [4096, 4096], dtype: 'float16' } as const;
-    const plan = planMatmul(device, { a: large, b: large });
+    const operand = { shape: [64, 64], dtype: 'float16' } as const;
+    const plan = planMatmul(device, { a: operand, b: operand });
     expect(plan.source).not.toContain('mma.sync');
     expect(plan.candidates.join()).not.toContain('mma');
     expect(warn).toHaveBeenCalledOnce();
+  });
+
+  test('the self-check notices a main loop that stops after twice round the ring', async () => {
+    const warn = vi.spyOn(console, 'warn').mockImplementation(() => undefined);
+    onTestFinished(() => warn.mockRestore());
+    const { device, context } = await open({ arch: 'sm_80' }, poseAsHardware);
+    const loadSync = context.loadSync.bind(context);
+    const operand = { shape: [64, 64], dtype: 'int8' } as const;
+    const goesOn = /setp\.lt\.u32 (%p\d+), %depth_0, (%r\d+);/g;
+    const stopsEarly = `{ .reg .u32 end; min.u32 end, $2, ${7 * 64 + 16}; setp.lt.u32 $1, %depth_0, end; }`;
+    context.loadSync = (image) =>
+      loadSync(image.entry.includes('mma') ? { ...image, ptx: image.ptx.replace(goesOn, stopsEarly) } : image);
+    expect(planMatmul(device, { a: operand, b: operand }).sku.name).not.toContain('mma');
+    expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('mma_64x64x64 gives wrong int8 products'));
   });
 
   test('a simulator is not timed', async () => {

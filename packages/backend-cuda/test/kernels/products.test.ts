@@ -2,6 +2,7 @@
 import { conv1d } from '@warpweft/conv';
 import { encode } from '@warpweft/dtype';
 import { matmul } from '@warpweft/gemm';
+import { activate } from '@warpweft/ops';
 import { expect, test } from 'vitest';
 
 import { expectExactProduct, LAYOUTS, simulated, upload } from './products.js';
@@ -23,6 +24,43 @@ test.each(['float8_e4m3fn', 'float8_e5m2'] as const)('every %s reaches the tenso
   const one = device.fromBytes(encode([1], dtype), { dtype, shape: [1, 1] });
   const product = matmul(codes, one, { sku: `matmul_${dtype}_mma_64x64x32`, outDType: 'float32' });
   expect(await product.read()).toEqual((await codes.cast('float32').read()).map((value) => value + 0));
+});
+
+test('the tensor cores take uint8 as unsigned', async () => {
+  const device = await simulated('sm_80');
+  const [a, b] = [
+    upload(device, 'uint8', [1, 64], Array(64).fill(255)),
+    upload(device, 'uint8', [64, 2], Array(64).fill([255, 128]).flat()),
+  ];
+  const sums = matmul(a, b, { outDType: 'uint32', sku: 'matmul_uint8_mma_64x64x64' });
+  expect([...(await sums.read())]).toEqual([4161600, 2088960]);
+});
+
+// The simulator rounds rcp.approx and ex2.approx correctly. The PTX ISA lets them be 1 and 2 units off.
+test.each([
+  [1, -2],
+  [-1, 2],
+])('activations keep their bounds with rcp %i and ex2 %i units off', async (rcp, ex2) => {
+  const device = await simulated('sm_80', false, (ptx) =>
+    ptx.replace(/(rcp|ex2)\.approx\S*\s+(%\w+),.*;/g, (line, op, result) => {
+      const units = op === 'rcp' ? rcp : ex2;
+      return `${line} { .reg .b32 bits; mov.b32 bits, ${result}; add.s32 bits, bits, ${units}; mov.b32 ${result}, bits; }`;
+    }),
+  );
+  const xs = Float32Array.from({ length: 1000 }, (_, at) => (at - 499.5) / 64);
+  const [single, double] = [device.tensor(xs), device.tensor(Float64Array.from(xs))];
+  const scales = {
+    sigmoid: () => 1,
+    silu: Math.abs,
+    gelu: Math.abs,
+    gelu_tanh: Math.abs,
+    tanh: (x: number) => Math.min(Math.abs(x), 1),
+  };
+  for (const [name, scaleAt] of Object.entries(scales)) {
+    const [actual, exact] = await Promise.all([single, double].map((x) => activate(x, name as 'tanh').read()));
+    const errors = Array.from(xs, (x, at) => Math.abs(actual[at] - exact[at]) / (2 ** -23 * scaleAt(x)));
+    expect(Math.max(...errors), name).toBeLessThanOrEqual(16);
+  }
 });
 
 test('sums from the tensor cores round to the nearest bfloat16, ties to even', async () => {

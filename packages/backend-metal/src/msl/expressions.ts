@@ -87,6 +87,8 @@ function printUnary({ op, type, operand }: Unary): string {
     case 'exp2':
     case 'sqrt':
       return call(op, operand);
+    case 'reciprocal':
+      return `(1.0f / ${printOperand(operand)})`;
     case 'fromHalf':
       return `float(as_type<half>(${call('ushort', operand)}))`;
     case 'toHalf':

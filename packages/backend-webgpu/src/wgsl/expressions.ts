@@ -67,6 +67,8 @@ function printUnary({ op, type, operand }: Unary): string {
     case 'exp2':
     case 'sqrt':
       return call(op, operand);
+    case 'reciprocal':
+      return `(1f / ${printExpression(operand)})`;
     case 'fromHalf':
       return call('from_half', operand);
     case 'toHalf':

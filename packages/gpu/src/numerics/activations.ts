@@ -45,6 +45,11 @@ function atMost(x: Value, limit: number): Value {
   return x.gt(limit).select(limit, x);
 }
 
+/** For a divisor from 1 to 2¹²⁶. On NVIDIA's GPUs, a division by IEEE rules is a call. */
+function quotient(dividend: Value, divisor: Value): Value {
+  return divisor.type === 'f32' ? dividend.mul(divisor.reciprocal()) : dividend.div(divisor);
+}
+
 /** exp(−x) for x ≥ 0. */
 function decay(k: KernelBuilder, x: Value): Value {
   return x.type === 'f32' ? k.let('decay', atMost(x, 200).mul(-Math.LOG2E).exp2()) : exp(k, x.neg());
@@ -52,7 +57,7 @@ function decay(k: KernelBuilder, x: Value): Value {
 
 function sigmoid(k: KernelBuilder, x: Value): Value {
   const small = decay(k, k.let('magnitude', x.abs()));
-  return x.lt(0).select(small, 1).div(small.add(1));
+  return quotient(x.lt(0).select(small, 1), small.add(1));
 }
 
 function tanh(k: KernelBuilder, x: Value): Value {
@@ -61,7 +66,7 @@ function tanh(k: KernelBuilder, x: Value): Value {
     'expm1',
     twice.lt(0.5).select(expm1NearZero(k.let('negated', twice.neg())), decay(k, twice).sub(1)),
   );
-  const magnitude = k.let('magnitude', expm1.neg().div(expm1.add(2)));
+  const magnitude = k.let('magnitude', quotient(expm1.neg(), expm1.add(2)));
   return x.lt(0).select(magnitude.neg(), magnitude);
 }
 
@@ -73,7 +78,7 @@ function normalDistribution(k: KernelBuilder, x: Value): Value {
 }
 
 function singleErfc(k: KernelBuilder, z: Value): Value {
-  const t = k.let('t', constant('f32', 1).div(z.fma(ERFC.scale, 1)));
+  const t = k.let('t', z.fma(ERFC.scale, 1).reciprocal());
   return polynomial(t, ERFC.polynomial)
     .mul(t)
     .mul(decay(k, k.let('square', z.mul(z))));

@@ -20,6 +20,9 @@ declare const console: { warn(message: string): void };
 /** How a driver says that it will not compile or launch a kernel. */
 const REFUSALS: readonly ErrorCode[] = ['INVALID_PTX', 'LIMIT_EXCEEDED'];
 
+/** Twice round the longest ring of stages, so that the main loop runs and every stage is filled again. */
+const WHOLE_STEPS = 8;
+
 /** The verdicts of one device. */
 export class SelfChecks<Buffer> {
   readonly #kernels: KernelCache<Buffer>;
@@ -105,10 +108,10 @@ function keyOf({ kernel, dtype, lhsAlong, rhsAlong }: Probe): string {
   return [kernel.family, dtype, lhsAlong, rhsAlong].join();
 }
 
-/** One whole tile, and several steps of depth with a partial one among them. */
+/** One whole tile, and a partial step of depth before the whole ones. */
 function problemOf({ kernel, dtype, lhsAlong, rhsAlong }: Probe): Contraction {
   const { blockM = 16, blockN = 16, blockK = 64 } = kernel.tile ?? {};
-  const [m, n, k] = [roundUp(blockM, 16), roundUp(blockN, 16), roundUp(2 * blockK, 16) + 16];
+  const [m, n, k] = [roundUp(blockM, 16), roundUp(blockN, 16), roundUp(WHOLE_STEPS * blockK, 16) + 16];
   const matrix = (type: DType, [rowStride, columnStride]: number[]): MatrixOperand => {
     return { dtype: type, batchStrides: [], rowStride, columnStride, conjugate: false, constant: false };
   };

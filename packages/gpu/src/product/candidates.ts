@@ -1,8 +1,8 @@
 // Which kernels can run a contraction on a device, and which is likely to be fastest.
 //
-// The estimate is instructions per thread times waves, with at least one wave.
-// That alone prefers large tiles for large results, and small tiles, few rows or split depth where those would leave
-// the device idle. It only has to order the candidates sensibly: `plan.tune()` measures them.
+// The estimate is instructions per thread times waves, with at least one wave, plus the traffic through a workspace.
+// That prefers large tiles for large results, and small tiles, few rows or split depth where those would leave the
+// device idle. It only has to order the candidates sensibly: `plan.tune()` measures them.
 import { byteWidth, WarpweftError } from '@warpweft/dtype';
 import type { KernelRequest, TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
@@ -24,10 +24,12 @@ import { directKernel } from './direct.js';
 import { fewRowsKernel, fewRowsSharedSums } from './few-rows.js';
 import { launchProduct, type ProductKernel, type ProductPlan } from './kernel.js';
 import { blockDepthOf, MAX_BLOCKED_SUMS } from './long-sums.js';
-import { launchSplit } from './split-k.js';
+import { addedRunOf, launchSplit } from './split-k.js';
 
 /** A second launch, in one thread's instructions: some microseconds. */
-const LAUNCH_COST = 1500;
+const LAUNCH_COST = 2500;
+/** Multiply-adds in the time that memory takes to move a byte. By its ratings an A100 does 5 to 6, and an H100 10. */
+const BYTE_COST = 8;
 const MIN_SLICE_DEPTH = 128;
 const MAX_SLICES = 256;
 const MAX_SPLIT_CANDIDATES = 2;
@@ -39,7 +41,7 @@ const USUAL_ROWS = [
   { from: MAX_FEW_ROWS + 1, to: 512, rows: 128 },
 ];
 /** How much slower that kernel may be: by a factor, and with fewer rows than usual also by some tens of microseconds. */
-const [USUAL_TOLERANCE, USUAL_SLACK] = [1.2, 20 * LAUNCH_COST];
+const [USUAL_TOLERANCE, USUAL_SLACK] = [1.2, 12 * LAUNCH_COST];
 
 export function contractionCandidates(
   op: string,
@@ -139,6 +141,10 @@ function outputsOf({ batch, m, n }: Contraction): number {
   return batch * m * n;
 }
 
+function sliceBytesOf(problem: Contraction): number {
+  return outputsOf(problem) * byteWidth(sumDTypeOf(problem));
+}
+
 function threadsOf({ kernel, problem }: ProductPlan): number {
   return problem.batch * kernel.blocks(problem) * kernel.threads;
 }
@@ -148,16 +154,17 @@ function costOf(plan: ProductPlan, { threadsToFill }: GpuTarget): number {
   const waves = (threads: number, least = kernel.oversubscription ?? 1): number =>
     Math.max(threads / threadsToFill, least);
   if (!split) return waves(threadsOf(plan)) * kernel.instructions(problem, problem.k);
-  const adding = LAUNCH_COST + waves(outputsOf(problem), 1) * (60 + 10 * split.count);
-  return waves(threadsOf(plan) * split.count) * kernel.instructions(problem, split.depth) + adding;
+  const adding = LAUNCH_COST + waves(outputsOf(problem) / addedRunOf(problem), 1) * (100 + 10 * split.count);
+  // Every candidate reads the operands and writes the result. These bytes are written and read on top of that.
+  const traffic = (2 * split.count * sliceBytesOf(problem) * BYTE_COST) / threadsToFill;
+  return waves(threadsOf(plan) * split.count) * kernel.instructions(problem, split.depth) + adding + traffic;
 }
 
 /** As many slices as fill the device, if there is depth and workspace for at least two. */
 function splitOf(plan: ProductPlan, { maxWorkspaceBytes }: KernelRequest, target: GpuTarget): ProductPlan | undefined {
   const { kernel, problem } = plan;
   const room = (target.threadsToFill * (kernel.oversubscription ?? 1)) / threadsOf(plan);
-  const sliceBytes = outputsOf(problem) * byteWidth(sumDTypeOf(problem));
-  const affordable = Math.min(maxWorkspaceBytes, target.maxOperandBytes) / sliceBytes;
+  const affordable = Math.min(maxWorkspaceBytes, target.maxOperandBytes) / sliceBytesOf(problem);
   const wanted = Math.floor(Math.min(room, problem.k / MIN_SLICE_DEPTH, MAX_SLICES, affordable));
   if (!(wanted >= 2)) return undefined;
   const depth = roundUp(problem.k / wanted, 64);

@@ -106,6 +106,8 @@ function unaryOf({ op, type, operand }: Unary): string {
       return `(1 - ${value})`;
     case 'exp2':
       return `Math.fround(2 ** ${value})`;
+    case 'reciprocal':
+      return `Math.fround(1 / ${value})`;
     case 'sqrt':
       return wrapped(type, `Math.sqrt(${value})`);
     case 'fromHalf':

@@ -129,6 +129,19 @@ describe.skipIf(lacks('cuda.h', cudaHeader))('the addon', () => {
     await closing;
   });
 
+  test('a large read locks few pages, and sees the values of its moment', async () => {
+    const device = await open();
+    const bytes = Buffer.alloc(49 * MEBIBYTE + 3, 'A pattern of odd length: 29. ');
+    const x = device.fromBytes(bytes, { shape: [bytes.length], dtype: 'uint8' });
+    takeWork();
+    const reading = x.slice(0, 1).readBytes();
+    x.slice(0, bytes.length - 2).write([0, 0]);
+    const closing = device.close();
+    expect(bytes.subarray(1).equals(await reading)).toBe(true);
+    await closing;
+    expect(takeWork().filter((call) => call === 'cuMemHostAlloc')).toHaveLength(2);
+  });
+
   test('uploads go round their ring without overwriting what is still queued', async () => {
     const device = await open();
     const sources = [3, 9 * MEBIBYTE + 1, 70, 11 * MEBIBYTE + 5].map((length, seed) =>
@@ -242,6 +255,7 @@ describe.skipIf(lacks('cuda.h', cudaHeader))('the addon', () => {
       );
       x.readSync();
       await x.read();
+      await device.zeros([33 * MEBIBYTE], { dtype: 'uint8' }).read();
       await device.close();
     };
     await useAll();

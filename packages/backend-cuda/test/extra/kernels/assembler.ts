@@ -8,15 +8,22 @@ import { findInstalledTool, findProgram } from '@warpweft/tooling/testing';
 import { expect } from 'vitest';
 
 export const ptxas = findProgram('ptxas') ?? findInstalledTool('cuda/bin/ptxas');
+/** That of the oldest driver that the backend takes. */
+export const oldestPtxas = findInstalledTool('cuda-12.0/bin/ptxas');
 export const nvdisasm = findProgram('nvdisasm') ?? findInstalledTool('nvdisasm/bin/nvdisasm');
 
 /** Gives the assembler's report, which must have no warning, and the machine code if `disassembles`. */
-export function assemble(ptx: string, flags: string[], disassembles = false): { report: string; code: string } {
+export function assemble(
+  ptx: string,
+  flags: string[],
+  disassembles = false,
+  program = ptxas,
+): { report: string; code: string } {
   const directory = mkdtempSync(join(tmpdir(), 'backend-cuda-'));
   try {
     const [input, output] = [join(directory, 'kernel.ptx'), join(directory, 'kernel.cubin')];
     writeFileSync(input, ptx);
-    const { status, stderr: report } = spawnSync(ptxas!, ['-v', ...flags, input, '-o', output], { encoding: 'utf8' });
+    const { status, stderr: report } = spawnSync(program!, ['-v', ...flags, input, '-o', output], { encoding: 'utf8' });
     expect(status, report).toBe(0);
     expect(report).not.toMatch(/warning/i);
     const options = { encoding: 'utf8', maxBuffer: 2 ** 26 } as const;

@@ -1,4 +1,5 @@
-// NVIDIA's assembler takes every family of kernels without a warning or a spill, and picks the instructions meant.
+// NVIDIA's assembler takes every family of kernels without a warning, and picks the instructions meant. It spills
+// only under a launch bound.
 import { planAttention } from '@warpweft/attention';
 import {
   avgPool2d,
@@ -17,7 +18,7 @@ import { lacks } from '@warpweft/tooling/testing';
 import { describe, expect, test } from 'vitest';
 
 import { simulated, type Arch } from '../../kernels/products.js';
-import { assemble, nvdisasm, ptxas } from './assembler.js';
+import { assemble, nvdisasm, oldestPtxas, ptxas } from './assembler.js';
 
 type Source = (device: Device) => string | undefined;
 
@@ -70,6 +71,13 @@ const FAMILIES: [string, Arch[], Source, ...RegExp[]][] = [
   ['float32', ALL, product('tiled_128x128x8_8x8', 'float32'), /FFMA/, /LDG\S*\.128/, /LDS\S*\.128/, /STG\S*\.128/],
   ['float64', ALL, product('tiled_128x128x8_8x8', 'float64')],
   ['few rows, split', ALL, product('rows1_subgroup32_splitk', 'float16', [1, 64, 16384], true)],
+  [
+    'split',
+    ['sm_90a'],
+    (device) => product('mma_64x64x32_splitk', 'float16', [64, 64, 65536])(device)!.split(/^(?=\.version)/m)[1],
+    /LDG\S*\.128/,
+    /STG\S*\.64/,
+  ],
   ['long sums', ['sm_80'], longSum('tiled_128x128x8_8x8', 'float32')],
   ['long sums on mma', ['sm_80'], longSum('mma_128x128x32', 'float16')],
   ['long sums on wgmma', ['sm_90a'], longSum('wgmma_128x128x64', 'float16')],
@@ -86,6 +94,7 @@ const FAMILIES: [string, Arch[], Source, ...RegExp[]][] = [
   ['attention in float64, few queries', ['sm_80'], attending('float64', 4, 1024, 128)],
   ['mma', MMA, product('mma_128x256x32', 'bfloat16'), /HMMA\.16816\.F32\.BF16/, /LDSM\.16\.MT88\.4/, ASYNC_COPY],
   ['mma on int8', MMA, product('mma_128x256x64', 'int8'), /IMMA\.16832\.S8\.S8/, /LDSM/, ASYNC_COPY],
+  ['mma on uint8', ['sm_80'], product('mma_128x128x64', 'uint8'), /IMMA\.16832\.U8\.U8 /],
   ['mma on float8', MMA, product('mma_64x64x32', 'float8_e4m3fn'), /HMMA\.16816\.F32 /, /LDSM/],
   ['mma convolution', MMA, convolution('mma_128x128x32', 'float16', 'channels-last'), /HMMA\.16816\.F32 /, ASYNC_COPY],
   ['mma, odd sizes', ['sm_80'], product('mma_128x128x64', 'int8', [4097, 4097, 4097]), /IMMA/],
@@ -119,10 +128,22 @@ const FAMILIES: [string, Arch[], Source, ...RegExp[]][] = [
 ];
 
 function machineCodeOf(ptx: string, arch: Arch, disassembles: boolean): string {
-  const { report, code } = assemble(ptx, [`-arch=${arch}`], disassembles);
+  const isBounded = ptx.includes('.minnctapersm');
+  const { report, code } = assemble(ptx, [`-arch=${arch}`], disassembles || isBounded);
   expect(report).not.toMatch(/performance loss/i); // as where it has to serialise wgmma
-  expect(report).toMatch(/ 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads/);
+  if (isBounded) expect(mainLoopOf(code).filter(isSpill)).toEqual([]);
+  else expect(report).toMatch(/ 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads/);
   return code;
+}
+
+const instructionsOf = (code: string) => code.match(/(?<=\/\*[\da-f]{4,}\*\/).*;/g)!;
+const isSpill = (instruction: string) => /\b(LDL|STL)\b/.test(instruction);
+
+function mainLoopOf(code: string): string[] {
+  const loops = [...code.matchAll(/^(\.L_x_\d+):(?=([^]*?BRA[^\n]*\(\1\)))/gm)].map(([, , body]) =>
+    instructionsOf(body),
+  );
+  return loops.find((loop) => loop.filter((instruction) => instruction.includes('FFMA')).length === 8 * 8 * 8)!;
 }
 
 describe.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm)).each(ALL)('%s', (arch) => {
@@ -139,6 +160,77 @@ describe.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm)).each(ALL)(
     );
   }
 });
+
+const single = { shape: [4096, 4096], dtype: 'float32' } as const;
+const dense = {
+  a: single,
+  b: { ...single, strides: [1, 4096] },
+  bias: { ...bias, dtype: 'float32' },
+  sku: 'matmul_float32_tiled_128x128x8_8x8',
+} as const;
+
+describe.skipIf(lacks('ptxas', ptxas) || lacks('ptxas 12.0', oldestPtxas) || lacks('nvdisasm', nvdisasm)).each([
+  { version: 'the current ptxas', program: ptxas, spilledShare: 0 },
+  { version: 'ptxas 12.0', program: oldestPtxas, spilledShare: 0.08 },
+])('under $version', ({ program, spilledShare }) => {
+  const build = async (arch: Arch, source: Source) =>
+    assemble(source(await simulated(arch))!, [`-arch=${arch}`], true, program);
+  const registersOf = (report: string) => Number(/Used (\d+) registers/.exec(report)![1]);
+
+  test.each<[string, Arch, Source]>([
+    ['with a bias', 'sm_90a', (device) => planMatmul(device, dense).source],
+    ['as a convolution', 'sm_80', convolution('tiled_128x128x8_8x8', 'float32', 'channels-first')],
+  ])(
+    'two blocks of the large tile %s fit a multiprocessor of %s',
+    async (_, arch, source) => {
+      const { report, code } = await build(arch, source);
+      const loop = mainLoopOf(code);
+      expect(registersOf(report)).toBeLessThanOrEqual(128);
+      expect(loop.filter(isSpill).length).toBeLessThanOrEqual(spilledShare * loop.length);
+    },
+    120_000,
+  );
+
+  test.each<[string, Arch, number]>([
+    ['mma_128x128x32', 'sm_80', 128],
+    ['wgmma_128x256x64', 'sm_90a', 255],
+  ])(
+    '%s on %s keeps within %i registers',
+    async (kernel, arch, most) => {
+      const { report } = await build(arch, product(kernel, 'bfloat16'));
+      expect(registersOf(report)).toBeLessThanOrEqual(most);
+      expect(report).toMatch(/ 0 bytes spill stores/);
+      expect(report).not.toMatch(/performance loss/i);
+    },
+    120_000,
+  );
+});
+
+test.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm))(
+  'an activation adds a few instructions for each sum, and no call',
+  async () => {
+    const [device, sums] = [await simulated('sm_90a'), 32];
+    const codeOf = (activation?: 'gelu' | 'gelu_tanh' | 'silu' | 'tanh') => {
+      const { source } = planMatmul(device, { a: square, b: square, activation, sku: 'matmul_float16_mma_64x64x32' });
+      return instructionsOf(machineCodeOf(source!, 'sm_90a', true));
+    };
+    const plain = codeOf().length;
+    for (const [activation, most] of [
+      ['gelu', 26],
+      ['gelu_tanh', 24],
+      ['silu', 16],
+      ['tanh', 28],
+    ] as const) {
+      const code = codeOf(activation);
+      expect(
+        code.filter((instruction) => instruction.includes('CALL')),
+        activation,
+      ).toEqual([]);
+      expect((code.length - plain) / sums, activation).toBeLessThanOrEqual(most);
+    }
+  },
+  120_000,
+);
 
 test.skipIf(lacks('ptxas', ptxas) || lacks('nvdisasm', nvdisasm))(
   'row programs move vectors, and join by shuffles',

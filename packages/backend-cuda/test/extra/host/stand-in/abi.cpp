@@ -58,6 +58,7 @@ constexpr bool kAgreements[] = {
     agrees(&Api::memFreeHost, cuMemFreeHost),
     agrees(&Api::memsetD8Async, cuMemsetD8Async),
     agrees(&Api::memcpyHtoDAsync, cuMemcpyHtoDAsync),
+    agrees(&Api::memcpyDtoDAsync, cuMemcpyDtoDAsync),
     agrees(&Api::memcpyDtoHAsync, cuMemcpyDtoHAsync),
     agrees(&Api::moduleLoadDataEx, cuModuleLoadDataEx),
     agrees(&Api::moduleGetFunction, cuModuleGetFunction),

@@ -17,6 +17,7 @@ extern "C" CUresult cuEventElapsedTime(float*, CUevent, CUevent);
 namespace {
 
 constexpr int kMaxSharedBytes = 227 * 1024;
+constexpr size_t kMaxPinnedBytes = 32 << 20;
 // Not the ordinal, which a caller might pass by mistake.
 constexpr CUdevice kFirstDevice = 100;
 
@@ -137,12 +138,16 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t count) {
 }
 CUresult cuMemFree(CUdeviceptr address) { SERVE(kContext, checkIdle(); allocations.remove(address)); }
 CUresult cuMemHostAlloc(void** memory, size_t count, unsigned) {
-  SERVE(kContext, pinned.add(*memory = new char[count], count));
+  SERVE(kContext, expect(count <= kMaxPinnedBytes, "locking so many pages would hold up the thread");
+        pinned.add(*memory = new char[count], count));
 }
 CUresult cuMemFreeHost(void* memory) { SERVE(kContext, pinned.remove(memory); delete[] static_cast<char*>(memory)); }
 
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t count, CUstream stream) {
   SERVE(kContext, gpu::write(address, gpu::Bytes(count, value)); streams.check(stream)->queue([] {}));
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t count, CUstream stream) {
+  SERVE(kContext, gpu::write(target, gpu::read(source, count)); streams.check(stream)->queue([] {}));
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr address, const void* source, size_t count, CUstream stream) {
   SERVE(kContext, {

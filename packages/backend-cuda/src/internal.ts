@@ -1,0 +1,2 @@
+// For our other packages. It may change between releases.
+export { nativeDriver } from '#native';
