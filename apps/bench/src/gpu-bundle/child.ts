@@ -10,8 +10,11 @@ import { messageOf } from '../message.js';
 
 export type Answer<Reply> =
   | { readonly status: 'done'; readonly reply: Reply }
-  | { readonly status: 'failed'; readonly reason: string }
+  | { readonly status: 'failed' | 'skipped'; readonly reason: string }
   | { readonly status: 'out of time' };
+
+/** The machine lacks what a request needs. That is no fault. */
+export class Skipped extends Error {}
 
 export class Child<Request extends object, Reply> {
   readonly #directory = mkdtempSync(join(tmpdir(), 'warpweft-gpu-'));
@@ -29,7 +32,8 @@ export class Child<Request extends object, Reply> {
 
   /** `script` calls `serve`. What it prints goes to `onOutput`. */
   constructor(script: URL, onOutput: (text: string) => void = () => undefined) {
-    const env = { ...process.env, TMPDIR: this.#directory };
+    // Kernels compile on Node's thread pool.
+    const env = { ...process.env, TMPDIR: this.#directory, UV_THREADPOOL_SIZE: '16' };
     this.#process = fork(script, { env, detached: true, stdio: ['ignore', 'pipe', 'inherit', 'ipc'] });
     this.#process.stdout?.setEncoding('utf8').on('data', onOutput);
     this.#closed = new Promise((resolve) => this.#process.on('close', resolve));
@@ -79,7 +83,7 @@ export function serve<Request, Reply>(handle: (request: Request) => Promise<Repl
   process.on('message', (request: Request) => {
     handle(request).then(
       (reply) => send({ status: 'done', reply }),
-      (error: unknown) => send({ status: 'failed', reason: messageOf(error) }),
+      (error: unknown) => send({ status: error instanceof Skipped ? 'skipped' : 'failed', reason: messageOf(error) }),
     );
   });
 }

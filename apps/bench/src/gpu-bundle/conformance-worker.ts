@@ -1,12 +1,11 @@
 // Runs conformance cases on one device, as conformance.ts hands them out.
-import type { CudaDevice, CudaDeviceInfo } from '@warpweft/backend-cuda';
 import { conformanceCases, detectProfile, type ConformanceCase, type Profile } from '@warpweft/conformance';
+import type { Device, DeviceInfo } from '@warpweft/tensor';
 
 import { serve } from './child.js';
-import { openGpu } from './open-gpu.js';
+import { openGpu, type Gpu } from './open-gpu.js';
 
-export interface Request {
-  readonly simulate?: string;
+export interface Request extends Gpu {
   readonly filter?: string;
   readonly effort: Required<Profile>['effort'];
   /** The case to run, by its position. Without it, the device is only opened. */
@@ -14,19 +13,19 @@ export interface Request {
 }
 
 export interface Reply {
-  readonly info: CudaDeviceInfo;
+  readonly info: DeviceInfo;
   readonly names: readonly string[];
 }
 
-let opened: CudaDevice | undefined;
+let opened: Device | undefined;
 const casesByEffort = new Map<string, readonly ConformanceCase[]>();
 const warnings: string[] = [];
 
 // A kernel that fails its self-check is replaced, with a warning. The case would pass, and hide just what we look for.
 console.warn = (warning: string): void => void warnings.push(warning);
 
-serve(async ({ simulate, filter, effort, position }: Request): Promise<Reply> => {
-  const device = (opened ??= await openGpu(simulate));
+serve(async ({ filter, effort, position, ...gpu }: Request): Promise<Reply> => {
+  const device = (opened ??= await openGpu(gpu));
   const cases = casesByEffort.get(effort) ?? conformanceCases({ ...detectProfile(device), effort }, { filter });
   casesByEffort.set(effort, cases);
   if (position === undefined) return { info: device.info, names: cases.map(({ name }) => name) };

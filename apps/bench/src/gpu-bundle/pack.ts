@@ -1,4 +1,4 @@
-// `npm run gpu-bundle`: one archive that checks and times the CUDA backend on a machine with only the NVIDIA driver.
+// `npm run gpu-bundle`: one archive that checks and times CUDA and WebGPU on a machine with only the NVIDIA driver.
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -23,6 +23,12 @@ const FLAGS = { out: { type: 'string' }, node: { type: 'string' }, help: { type:
 const PACKAGE_PARTS = ['package.json', 'dist', 'prebuilds', 'python'];
 /** The benchmark imports the compiler's driver, though only the CPU's limits use it. */
 const TOOLING_PARTS = ['package.json', 'native'];
+const DAWN_PARTS = ['package.json', 'index.js', 'LICENSE.md', 'dist/linux-x64'];
+/** NVIDIA's driver comes without it. Dawn looks for it beside the program before it tries the system's. */
+const VULKAN_LOADER = {
+  'libvulkan.so.1': '/usr/lib/x86_64-linux-gnu/libvulkan.so.1',
+  'LICENSE-vulkan': '/usr/share/doc/libvulkan1/copyright',
+};
 /** What even a bare Linux has. */
 const SYSTEM_LIBRARY = /^(linux-vdso|\S*ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so)/;
 
@@ -49,7 +55,7 @@ function copyNode(node: string, bundle: string): void {
   if (license) fs.copyFileSync(license, join(bundle, 'LICENSE-node'));
 }
 
-/** With every package of ours that it depends on. None needs a package from outside to reach a GPU through CUDA. */
+/** With every package of ours that it depends on. */
 function copyPackage(directory: string, bundle: string): void {
   const manifest = JSON.parse(fs.readFileSync(join(directory, 'package.json'), 'utf8')) as {
     name: string;
@@ -68,10 +74,21 @@ function copyPackage(directory: string, bundle: string): void {
   }
 }
 
+function copyDawn(bundle: string): void {
+  const dawn = fs.realpathSync(join(PACKAGE_DIRECTORY, 'node_modules', 'webgpu'));
+  for (const part of DAWN_PARTS) {
+    fs.cpSync(join(dawn, part), join(bundle, 'node_modules', 'webgpu', part), { recursive: true });
+  }
+  for (const [name, path] of Object.entries(VULKAN_LOADER)) {
+    if (fs.existsSync(path)) fs.copyFileSync(path, join(bundle, name));
+  }
+}
+
 function assemble(bundle: string, node: string): void {
   fs.mkdirSync(bundle);
   copyNode(node, bundle);
   copyPackage(PACKAGE_DIRECTORY, bundle);
+  copyDawn(bundle);
   fs.copyFileSync(join(ROOT, 'LICENSE'), join(bundle, 'LICENSE'));
   fs.copyFileSync(join(ROOT, 'docs', 'gpu-bundle.md'), join(bundle, 'README.md'));
   fs.writeFileSync(join(bundle, 'run'), LAUNCHER, { mode: 0o755 });

@@ -1,32 +1,37 @@
-// The bundle's one command: conformance, then the benchmark, then a report, within a limit of time.
+// The bundle's one command: conformance, then the steps, then a report, within a limit of time.
 import { resolve } from 'node:path';
 
+import type { CudaDeviceInfo } from '@warpweft/backend-cuda';
 import { show } from '@warpweft/dtype/internal';
 import { simulatedDriver, type Architecture } from '@warpweft/ptx-sim';
 
 import { messageOf } from '../message.js';
 import { readArguments, wrongCall } from '../node/arguments.js';
 import { printTo, runProgram } from '../node/terminal.js';
-import type { Reply, Request } from './benchmark-worker.js';
 import { Child } from './child.js';
+import type { Request as Suite } from './conformance-worker.js';
 import { runCases, survey } from './conformance.js';
 import {
   describeConformance,
   describeEnding,
+  describeGaps,
   describeGpu,
   saveFindings,
   verdictOf,
   type Findings,
 } from './findings.js';
+import type { Reply, Request } from './step-worker.js';
+import { STEPS, type Step } from './steps.js';
 
 const USAGE = `Usage: run [options]
 
-Checks Warpweft's CUDA backend on this machine's GPU, times it beside PyTorch, and writes a report.
+Checks Warpweft's CUDA and WebGPU backends on this machine's GPU, times them beside PyTorch, and writes a report.
 
   --out DIRECTORY  for report.md and report.json (default: warpweft-report)
   --minutes N      the limit of time (default: 8)
   --python PATH    an interpreter that has PyTorch (default: python3)
   --filter TEXT    only the conformance cases whose name holds this
+  --only TEXT      only the steps whose title holds this, such as conformance or webgpu
   --simulate ARCH  use the simulator, as sm_75, sm_80 or sm_90a, in place of a GPU`;
 
 const FLAGS = {
@@ -34,21 +39,16 @@ const FLAGS = {
   minutes: { type: 'string', default: '8' },
   python: { type: 'string', default: 'python3' },
   filter: { type: 'string' },
+  only: { type: 'string' },
   simulate: { type: 'string' },
   help: { type: 'boolean', short: 'h' },
 } as const;
 
-/** The shares of the time by which each part is over. The rest is for ending processes and writing the report. */
-const ENDS = { deeperConformance: 0.45, conformance: 0.7, benchmarks: 0.97 };
-
-/** The most wanted first. */
-const BENCHMARKS = {
-  'The targets': ['cuda-f32', 'cuda-bf16'],
-  'Large problems': ['cuda-large', '--quick'],
-  'Every kernel at 4096³': ['cuda-f32', 'cuda-bf16', '--sku', 'all', '--quick'],
-  'Model layers': ['transformer', 'decode', 'conv', '--quick'],
-};
-const SIMULATED_BENCHMARKS = { 'Small problems': ['matmul:8x8x8', 'conv:1x2x4x4,weight=2x2x3x3', '--quick'] };
+/** Shares of the time: by when `smoke` is over, what each step may take, and by when all is over but the report. */
+const SHARES = { smoke: 0.5, step: 1 / 8, all: 0.97 };
+const CONFORMANCE = 'Conformance';
+/** Each process of conformance is allowed this much of the GPU's memory. */
+const [PROCESS_BYTES, MAX_PROCESSES] = [2 ** 30, 16];
 
 interface Settings {
   readonly milliseconds: number;
@@ -60,37 +60,65 @@ interface Settings {
 
 const print = printTo(process.stdout);
 
-/** Each effort takes in more than the last. */
-async function check(findings: Findings, { milliseconds, filter, simulate, save }: Settings): Promise<void> {
-  for (const effort of simulate ? (['smoke'] as const) : (['smoke', 'light', 'standard'] as const)) {
-    const deadline = milliseconds * (effort === 'smoke' ? ENDS.conformance : ENDS.deeperConformance);
-    const request = { simulate, filter, effort };
-    const found = await survey(request, deadline);
-    if (!found) return;
-    if (found.names.length === 0) throw new Error(`no case has ${show(filter)} in its name`);
-    if (!findings.gpu) print(describeGpu((findings.gpu = found.info)));
-    const run = await runCases(request, found.names, deadline);
-    findings.conformance.push(run);
-    print(describeConformance(run));
-    save();
-    if (run.passed < run.total) return;
-  }
+function finish(findings: Findings, title: string): void {
+  findings.unfinished = findings.unfinished.filter((other) => other !== title);
 }
 
-async function measure(findings: Findings, { milliseconds, python, simulate, save }: Settings): Promise<void> {
-  for (const [title, args] of Object.entries(simulate ? SIMULATED_BENCHMARKS : BENCHMARKS)) {
-    print(`\n${title}`);
-    let output = '';
-    const child = new Child<Request, Reply>(new URL('benchmark-worker.js', import.meta.url), (text) => {
-      output += text;
-      process.stdout.write(text);
-    });
-    const answer = await child.ask({ simulate, args: [...args, '--python', python] }, milliseconds * ENDS.benchmarks);
-    await child.finish();
-    findings.benchmarks.push({ title, output, answer });
-    print(describeEnding(answer));
-    save();
-    if (answer.status === 'out of time') return;
+/** Gives whether every case passed. */
+async function check(
+  findings: Findings,
+  settings: Settings,
+  suite: Pick<Suite, 'backend' | 'effort'>,
+  deadline: number,
+): Promise<boolean> {
+  const { milliseconds, filter, simulate, save } = settings;
+  const request = { ...suite, simulate, filter };
+  const found = await survey(request, deadline);
+  if (found.status === 'failed') throw new Error(found.reason);
+  if (found.status !== 'done') return false;
+  const { info, names } = found.reply;
+  if (names.length === 0 && suite.backend === 'cuda') throw new Error(`no case has ${show(filter)} in its name`);
+  if (!findings.gpu) print(describeGpu((findings.gpu = info as CudaDeviceInfo)));
+  const processes = Math.min(Math.ceil(findings.gpu.memoryBytes / PROCESS_BYTES), MAX_PROCESSES);
+  const run = await runCases(request, names, { deadline, stallMilliseconds: milliseconds * SHARES.step, processes });
+  findings.conformance.push(run);
+  print(describeConformance(run));
+  save();
+  return run.passed === run.total;
+}
+
+async function runStep(findings: Findings, settings: Settings, { title, backend, job }: Step): Promise<void> {
+  const { milliseconds, python, simulate, save } = settings;
+  const start = performance.now();
+  const deadline = Math.min(start + milliseconds * SHARES.step, milliseconds * SHARES.all);
+  if (deadline <= start) return;
+  print(`\n${title}`);
+  let output = '';
+  const child = new Child<Request, Reply>(new URL('step-worker.js', import.meta.url), (text) => {
+    output += text;
+    process.stdout.write(text);
+  });
+  const answer = await child.ask({ backend, simulate, job, python }, deadline);
+  await child.finish();
+  findings.steps.push({ title, output, seconds: Math.round((performance.now() - start) / 1000), answer });
+  if (answer.status !== 'out of time') finish(findings, title);
+  print(describeEnding(answer));
+  save();
+}
+
+async function runAll(findings: Findings, settings: Settings, steps: readonly Step[]): Promise<void> {
+  const { milliseconds, simulate } = settings;
+  const checks = findings.unfinished.includes(CONFORMANCE);
+  const smoke = { backend: 'cuda', effort: 'smoke' } as const;
+  const passed = checks && (await check(findings, settings, smoke, milliseconds * SHARES.smoke));
+  if (passed) finish(findings, CONFORMANCE);
+  for (const step of steps) await runStep(findings, settings, step);
+
+  // The time that is left goes to WebGPU, and to the efforts that take in more.
+  const end = milliseconds * SHARES.all;
+  if (checks) await check(findings, settings, { ...smoke, backend: 'webgpu' }, (performance.now() + end) / 2);
+  for (const effort of passed && !simulate ? (['light', 'standard'] as const) : []) {
+    if (!(await check(findings, settings, { ...smoke, effort }, end))) return;
   }
 }
 
@@ -101,22 +129,29 @@ function parseMinutes(text: string): number {
 }
 
 await runProgram('run', async (args) => {
-  const { out, minutes, help, ...rest } = readArguments({ args, options: FLAGS }).values;
+  const { out, minutes, only, help, ...rest } = readArguments({ args, options: FLAGS }).values;
   if (help) {
     print(USAGE);
     return 0;
   }
   if (rest.simulate !== undefined) simulatedDriver({ arch: rest.simulate as Architecture }); // It checks the name.
-  const findings: Findings = { filter: rest.filter, conformance: [], benchmarks: [] };
+  const isChosen = (title: string): boolean => title.toLowerCase().includes(only?.toLowerCase() ?? '');
+  const steps = STEPS.filter(({ title }) => isChosen(title)).flatMap((step) => {
+    const job = rest.simulate === undefined ? step.job : step.small;
+    return job ? { ...step, job } : [];
+  });
+  const unfinished = [CONFORMANCE, ...steps.map(({ title }) => title)].filter(isChosen);
+  if (unfinished.length === 0) throw wrongCall(`no step has ${show(only)} in its title`);
+  const findings: Findings = { filter: rest.filter, only, unfinished, conformance: [], steps: [] };
   const settings = { ...rest, milliseconds: parseMinutes(minutes) * 60_000, save: () => saveFindings(out, findings) };
   settings.save(); // Finds out now, and not minutes later, that the report cannot be written.
   try {
-    await check(findings, settings);
-    await measure(findings, settings);
+    await runAll(findings, settings, steps);
   } catch (error) {
     printTo(process.stderr)((findings.error = messageOf(error)));
   }
   settings.save();
+  for (const gap of describeGaps(findings)) print(gap);
   print(`Verdict: ${verdictOf(findings)}. The report is in ${resolve(out)}.`);
   return verdictOf(findings) === 'passed' ? 0 : 1;
 });

@@ -7,7 +7,8 @@ import { messageOf } from '../message.js';
 import type { Contestant } from '../race/contestant.js';
 import { PACES, race, type Field } from '../race/race.js';
 import { warpweft } from '../race/warpweft.js';
-import { reportCase, reportSuite, type Limits, type Report, type Setting, type SuiteReport } from '../report/report.js';
+import { reportCase, reportSuite } from '../report/report.js';
+import type { CaseReport, Limits, Report, Setting, SuiteReport } from '../report/report.js';
 import { benchmarkColumns, formatNotes, formatRow, formatScore, formatSetting, LEGEND } from '../report/table.js';
 import { targetOf } from '../workloads/suites.js';
 import { openDevice } from './devices.js';
@@ -18,6 +19,7 @@ import { startPeers } from './peers/peers.js';
 import { printTo, showProgress } from './terminal.js';
 
 type Print = (line: string) => void;
+type OnCase = (report: CaseReport) => void;
 
 const announce = printTo(process.stderr);
 
@@ -41,7 +43,13 @@ async function baselineOf(device: Device, options: Options): Promise<Contestant 
   return { ...warpweft(alone, options.choice), name: 'Warpweft on one thread' };
 }
 
-async function raceSuites(options: Options, field: Field, setting: Setting, print: Print): Promise<SuiteReport[]> {
+async function raceSuites(
+  options: Options,
+  field: Field,
+  setting: Setting,
+  print: Print,
+  onCase?: OnCase,
+): Promise<SuiteReport[]> {
   const names = options.suites.flatMap(({ workloads }) => workloads.map(({ name }) => name));
   const reports = [];
   let finished = 0;
@@ -53,6 +61,7 @@ async function raceSuites(options: Options, field: Field, setting: Setting, prin
       const onProgress = (done: number): void => showProgress((finished + done) / names.length, workload.name);
       const report = reportCase(workload, await race(workload, field, setting.pace, onProgress), setting.limits);
       [formatRow(table, report), ...formatNotes(report, options.showWays)].forEach((line) => print(line));
+      onCase?.(report);
       cases.push(report);
       finished++;
     }
@@ -63,7 +72,7 @@ async function raceSuites(options: Options, field: Field, setting: Setting, prin
   return reports;
 }
 
-export async function runBenchmark(device: Device, options: Options, print: Print): Promise<Report> {
+export async function runBenchmark(device: Device, options: Options, print: Print, onCase?: OnCase): Promise<Report> {
   const { choice, python, mayInstall } = options;
   const ours = warpweft(device, choice);
   const limits = await limitsOf(device, options);
@@ -83,7 +92,7 @@ export async function runBenchmark(device: Device, options: Options, print: Prin
       absent,
     };
     formatSetting(setting).forEach((line) => print(line));
-    const suites = await raceSuites(options, { ours, baseline, peers }, setting, print);
+    const suites = await raceSuites(options, { ours, baseline, peers }, setting, print, onCase);
     print(`\n${LEGEND}`);
     return { ...setting, suites };
   } finally {
