@@ -4,6 +4,7 @@ import { byteWidth } from '@warpweft/dtype';
 import { reachOf, sliceOf, type DepthwiseJob, type DepthwiseSweep } from '../../jobs/depthwise.js';
 import { countOf } from '../../jobs/matrix.js';
 import { ceilDiv } from '../../plan/grid.js';
+import { range } from '../emit/builder.js';
 import { VECTOR_BYTES } from '../emit/instructions.js';
 import { emitDepthwise, MAX_DEPTHWISE_ROWS } from '../kernels/depthwise.js';
 import { Writer } from './output.js';
@@ -21,25 +22,35 @@ interface Source {
 
 type FillTable = (table: Int32Array, source: Source, first: number, count: number) => void;
 
+/** The first pixel whose tap is on this cell or after it. */
+function firstFrom({ origin, stride, dilation, pixels }: DepthwiseSweep, tap: number, cell: number): number {
+  return Math.min(Math.max(ceilDiv(cell - origin - tap * dilation, stride), 0), pixels);
+}
+
 function tableFillerOf(sweeps: readonly DepthwiseSweep[]): FillTable {
   const [deep, down, across] = [UNIT, UNIT, ...sweeps].slice(-3);
-  const { inputSize: cells, pixels: length, stride } = across;
+  const [begins, ends] = [0, across.inputSize].map((cell) =>
+    Int32Array.from(range(across.taps), (tap) => firstFrom(across, tap, cell)),
+  );
   return (table, { base, pitch, zeros }, first, count) => {
-    for (let done = 0, run; done < count; done += run) {
-      const line = Math.floor((first + done) / length);
-      const column = first + done - line * length;
-      run = Math.min(length - column, count - done);
+    const step = (across.stride * pitch) | 0;
+    for (let done = 0, run = 0; done < count; done += run) {
+      const line = Math.floor((first + done) / across.pixels);
+      const column = ((first + done) % across.pixels) | 0;
+      run = Math.min(across.pixels - column, count - done) | 0;
       let entry = done;
       let z = deep.origin + Math.floor(line / down.pixels) * deep.stride;
       for (let i = 0; i < deep.taps; i++, z += deep.dilation) {
         let y = down.origin + (line % down.pixels) * down.stride;
         for (let j = 0; j < down.taps; j++, y += down.dilation) {
-          const end = z >= 0 && z < deep.inputSize && y >= 0 && y < down.inputSize ? cells : 0;
-          const start = base + (z * down.inputSize + y) * cells * pitch;
+          const isInside = z >= 0 && z < deep.inputSize && y >= 0 && y < down.inputSize;
+          const corner = (z * down.inputSize + y) * across.inputSize + across.origin + column * across.stride;
           for (let tap = 0; tap < across.taps; tap++, entry += MAX_DEPTHWISE_ROWS) {
-            let x = across.origin + column * stride + tap * across.dilation;
-            for (let at = 0; at < run; at++, x += stride)
-              table[entry + at] = x >= 0 && x < end ? start + x * pitch : zeros;
+            const begin = begins[tap] - column;
+            const end = isInside ? ends[tap] - column : 0;
+            let address = (base + (corner + tap * across.dilation) * pitch) | 0;
+            for (let at = 0; at < run; at++, address = (address + step) | 0)
+              table[entry + at] = at >= begin && at < end ? address : zeros;
           }
         }
       }

@@ -12,6 +12,7 @@ import { prepareDequantize, prepareQuantize, prepareRepack } from './quantize.js
 import { prepareQuantizedGemm } from './quantized-gemm.js';
 import { prepareRows } from './rows.js';
 import { Setup, type Stage } from './setup.js';
+import { prepareStencil } from './stencil.js';
 import { prepareTopK } from './top-k.js';
 import { prepareWinograd, prepareWinogradWeights } from './winograd.js';
 
@@ -26,8 +27,7 @@ export interface Prepared {
 
 type Preparer<Kind extends Job> = (setup: Setup, job: Kind) => Stage | Stage[];
 
-/** This engine lists no stencil kernel, and so is given no such job. */
-const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['kind']]: Preparer<Kind> } = {
+const PREPARERS: { readonly [Kind in Job as Kind['kind']]: Preparer<Kind> } = {
   map: prepareMap,
   rows: prepareRows,
   attention: prepareAttention,
@@ -36,6 +36,7 @@ const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['
   winogradWeights: prepareWinogradWeights,
   winograd: prepareWinograd,
   depthwise: prepareDepthwise,
+  stencil: prepareStencil,
   pool: preparePool,
   gather: prepareGather,
   topK: prepareTopK,
@@ -47,6 +48,6 @@ const PREPARERS: { readonly [Kind in Exclude<Job, { kind: 'stencil' }> as Kind['
 
 export function prepare(library: Library, job: Job): Prepared {
   const setup = new Setup(library);
-  const stages = [(PREPARERS[job.kind as keyof typeof PREPARERS] as Preparer<Job>)(setup, job)].flat();
+  const stages = [(PREPARERS[job.kind] as Preparer<Job>)(setup, job)].flat();
   return { stages, threads: job.threads, scratchBytes: setup.scratchBytes, sharedBytes: setup.sharedBytes };
 }

@@ -15,12 +15,16 @@ export function moveOf({ library }: Setup, from: DType, to: DType, conjugate = f
   return library.get(emitMove, { from: keepsBits(from, to) ? to : from, to, conjugate: conjugates });
 }
 
+/** What a copy does where an element is absent. */
+type Absent = 'zeroed' | 'skipped';
+
 export class Gather {
   readonly matrix: Addressing;
   readonly isInPlace: boolean;
   readonly #width: number;
   readonly #move: Move;
   readonly #rectangles: Rectangles;
+  #absent: Absent = 'zeroed';
 
   constructor(setup: Setup, matrix: Matrix, as: DType) {
     this.matrix = new Addressing(matrix);
@@ -30,16 +34,16 @@ export class Gather {
     this.#rectangles = new Rectangles(this.matrix, this.#width, (rectangle) => this.#fill(rectangle));
   }
 
-  /** Absent elements become zero. */
-  copyToPlane(frame: Frame, block: Block, to: Plane): void {
+  copyToPlane(frame: Frame, block: Block, to: Plane, absent: Absent = 'zeroed'): void {
+    this.#absent = absent;
     const { matrix } = this;
     if (!matrix.isStrided) return this.#rectangles.cover(matrix.start(frame, block.batch), block, to);
     const { address, pitch } = matrix.rowsAt(frame, block.batch, block.row, block.column);
     this.#move(address, pitch, matrix.columns[0].stride, to.address, to.row, to.column, block.rows, block.columns);
   }
 
-  copy(frame: Frame, block: Block, to: Rows): Rows {
-    this.copyToPlane(frame, block, { address: to.address, row: to.pitch, column: this.#width });
+  copy(frame: Frame, block: Block, to: Rows, absent?: Absent): Rows {
+    this.copyToPlane(frame, block, { address: to.address, row: to.pitch, column: this.#width }, absent);
     return to;
   }
 
@@ -76,6 +80,7 @@ export class Gather {
   }
 
   #clear({ rows, columns, local }: Rectangle, top: number, bottom: number, left: number, right: number): void {
+    if (this.#absent === 'skipped') return;
     const to = local + top * rows.localStride + left * columns.localStride;
     this.#move(ZEROS, 0, 0, to, rows.localStride, columns.localStride, bottom - top, right - left);
   }

@@ -17,8 +17,8 @@ export type Depthwise = (
   rows: number, vectors: number,
 ) => void;
 
-/** Pixels that share each weight, and vectors that share each address. They and their sums fill the registers. */
-const [PIXELS_AT_ONCE, VECTORS_AT_ONCE] = [2, 4];
+/** Pixels that share each weight, and vectors that share each address. V8 loads a tap's operands all at once, and would spill more. */
+const [PIXELS_AT_ONCE, VECTORS_AT_ONCE] = [3, 2];
 
 export const emitDepthwise: Emitter<Arithmetic, Depthwise> = (k, spec) => {
   const [table, weights, weightPitch, taps, sums, sumPitch, rows, vectors] = k.parameters(8);

@@ -42,7 +42,8 @@ function floatKernels(isa: WasmIsa, exact: boolean): Entry[] {
   const [single, double] = [broadcast('f32', 'float32', isa, exact), broadcast('f64', 'float64', isa, exact)];
   const complex = [broadcast('c64', 'complex64', isa, exact), broadcast('c128', 'complex128', isa, exact)];
   if (isa === 'emulated_fma') return [single, double, ...complex];
-  return [...everyForm(single, Object.keys(minifloats)), ...everyForm(double), ...complex];
+  const stencils = [single, double].map((kernel): Entry => ({ ...kernel, form: 'stencil' }));
+  return [...everyForm(single, Object.keys(minifloats)), ...everyForm(double), ...complex, ...stencils];
 }
 
 function integerKernels(): Entry[] {
