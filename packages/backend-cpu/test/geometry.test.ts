@@ -49,6 +49,7 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
     ['planes in several blocks', planConv, [1, 17, 70, 40], [17, 1, 3, 3], { groups: 17, padding: 1, stride: [2, 1] }],
     ['patches in place', planConv, [2, 9, 8, 18], [38, 9, 3, 2], { groups: 2, stride: 2, dilation: [1, 3], ...LAST }],
     ['one tap that steps over cells', planConv, [2, 9, 8, 7], [19, 9, 1, 2], { stride: 3, padding: 1 }],
+    ['channels that crowd the cache', planConv, [2, 256, 5, 4], [3, 256, 3, 3], { dilation: 2, padding: 2 }],
     ['flipped and dilated taps', planConvTranspose, [1, 9, 6, 7], [9, 10, 3, 3], { dilation: 2, padding: 1 }],
     [
       'a stride and dilation with a common factor',

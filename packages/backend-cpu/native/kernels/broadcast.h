@@ -49,6 +49,8 @@ struct BroadcastKernel {
   static constexpr bool kFinishes = std::is_same_v<typename Arithmetic::Sum, float> && std::is_same_v<Rhs, float>;
   // Where packing offsets a, one more row sums what that adds.
   static constexpr bool kOffsetsLhs = Arithmetic::kLhsZero != 0;
+  // A tile of so few steps is over before the next one's sums could arrive, so it fetches those of the rows below.
+  static constexpr Index kShallowDepth = 32;
 
   // Where a tile starts.
   struct Cursor {
@@ -161,7 +163,11 @@ struct BroadcastKernel {
         if constexpr (kForm == Form::shifted) {
           for (Index k = 0; k < depth; ++k) tile.step(a, at(k), b + call.bOffsets[k], bPanel);
         } else {
-          if (!kRagged && call.columns > kPanelLanes) prefetchNextSums(cursor.c, cPitch);
+          if (depth <= kShallowDepth) {
+            prefetchSums(addressOf(cursor.c, kRows * call.cPitch), call.cPitch);
+          } else if (!kRagged && call.columns > kPanelLanes) {
+            prefetchSums(addressOf(cursor.c, kVectors * sizeof(Vec)), call.cPitch);
+          }
           std::uintptr_t ahead = cursor.ahead;
           Index k = 0;
           if constexpr (kTakesPairs && kRows == kMaxRows && !kRagged) {
@@ -190,10 +196,11 @@ struct BroadcastKernel {
       }
     }
 
-    static WW_INLINE void prefetchNextSums(const Lane* c, Index pitch) {
+    static WW_INLINE void prefetchSums(std::uintptr_t tile, Index pitchBytes) {
       WW_UNROLL(8)
-      for (int i = 0; i < kRows; ++i) {
-        prefetch<CacheLevel::first>(addressOf(c + i * pitch, 2 * kVectors * sizeof(Vec) - 1));
+      for (int i = 0; i < kRows; ++i, tile += pitchBytes) {
+        for (Index byte = kVectors * sizeof(Vec) - 1; byte >= 0; byte -= kCacheLineBytes)
+          prefetch<CacheLevel::first>(tile + byte);
       }
     }
   };

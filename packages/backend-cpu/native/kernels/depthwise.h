@@ -11,6 +11,11 @@ struct DepthwiseKernel {
   using Lane = typename Arithmetic::Lane;
   using S = Simd<Lane>;
   using Vec = typename S::Vec;
+  // With 4 vectors each, their sums fill the registers.
+  static constexpr int kMaxRows = sizeof(Vec) == 64 ? 6 : 3;
+  // Their weights stay in the first-level cache, beside the cells that the next pixels share. Chosen on AMD Zen 3, as
+  // is the distance of the prefetch.
+  static constexpr Index kColumnsAtOnce = 192, kRowsAhead = 6;
 
   // Pixels that share each weight. A ragged tile is one vector, of `lanes` channels.
   template <int kRows, int kVectors, bool kRagged>
@@ -45,6 +50,8 @@ struct DepthwiseKernel {
     Lane* to = rowOf<Lane>(target, 0);
     WW_UNROLL(8)
     for (int i = 0; i < kRows; ++i, to += target.rowStride) {
+      for (Index byte = 0; byte < kVectors * Index{sizeof(Vec)}; byte += kCacheLineBytes)
+        prefetch<CacheLevel::first>(addressOf(to, kRowsAhead * target.rowStride * Index{sizeof(Lane)} + byte));
       if (kRagged && lanes < S::kLanes) {
         storeFirst<S>(to, sums[i][0], lanes);
       } else {
@@ -54,20 +61,23 @@ struct DepthwiseKernel {
   }
 
   template <int kRows>
-  static WW_NOINLINE void acrossChannels(const DepthwiseCall& call, Index row) {
-    Index column = 0;
-    for (; column + 2 * S::kLanes <= call.columns; column += 2 * S::kLanes) tile<kRows, 2, false>(call, row, column, 0);
-    for (; column < call.columns; column += S::kLanes) {
-      const Index rest = call.columns - column;
-      tile<kRows, 1, true>(call, row, column, static_cast<int>(rest < S::kLanes ? rest : S::kLanes));
+  static WW_NOINLINE void acrossChannels(const DepthwiseCall& call, Index row, Range columns) {
+    Index j = columns.begin;
+    for (; j + 4 * S::kLanes <= columns.end; j += 4 * S::kLanes) tile<kRows, 4, false>(call, row, j, 0);
+    for (; j + 2 * S::kLanes <= columns.end; j += 2 * S::kLanes) tile<kRows, 2, false>(call, row, j, 0);
+    for (; j < columns.end; j += S::kLanes) {
+      const Index rest = columns.end - j;
+      tile<kRows, 1, true>(call, row, j, static_cast<int>(rest < S::kLanes ? rest : S::kLanes));
     }
   }
 
   static void convolve(const DepthwiseCall& call) {
-    Index row = 0;
-    for (; row + 6 <= call.rows; row += 6) acrossChannels<6>(call, row);
-    for (; row + 2 <= call.rows; row += 2) acrossChannels<2>(call, row);
-    if (row < call.rows) acrossChannels<1>(call, row);
+    for (Index first = 0; first < call.columns; first += kColumnsAtOnce) {
+      const Range columns{first, first + kColumnsAtOnce < call.columns ? first + kColumnsAtOnce : call.columns};
+      Index row = 0;
+      for (; row + kMaxRows <= call.rows; row += kMaxRows) acrossChannels<kMaxRows>(call, row, columns);
+      for (; row < call.rows; ++row) acrossChannels<1>(call, row, columns);
+    }
   }
 };
 

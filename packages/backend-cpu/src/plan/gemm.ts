@@ -89,7 +89,9 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
     maxColumns,
   };
   const grid = balancedGrid(product, model, ceilDiv(threads, splits));
-  const mc = isSmall ? grid.blockRows : Math.min(roundDown(MC, mr), grid.blockRows);
+  // A block that is little more than MC would end in a thin tile.
+  const isOnePart = isSmall || (!isCompact && grid.blockRows <= 2.5 * MC && model.rowOverhead <= 2);
+  const mc = isOnePart ? grid.blockRows : Math.min(roundDown(MC, mr), grid.blockRows);
   // prettier-ignore
   return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, chainDepth,
     skipsAbsent, a, b, rhs, output, isSmall };

@@ -56,6 +56,11 @@ export interface BlockModel {
   readonly columnOverhead: number;
   /** Bringing in a row of a costs as much as multiplying it by this many columns. */
   readonly rowOverhead: number;
+  /**
+   * And as much as this many more where threads share rows. In a network, a thread that keeps the same rows from layer to
+   * layer finds them in its own cache.
+   */
+  readonly sharingOverhead?: number;
 }
 
 /** Block sizes that cut `total` evenly: the largest allowed, and then smaller and smaller ones. */
@@ -80,9 +85,13 @@ export function balancedGrid(extent: Extent, model: BlockModel, threads: number)
       const total = batch * (rows + down * model.columnOverhead) * (columns + across * model.rowOverhead);
       const task =
         (Math.min(blockRows, rows) + model.columnOverhead) * (Math.min(blockColumns, columns) + model.rowOverhead);
-      const idle = roundUp(batch * down * across, threads) / (batch * down * across);
+      const tasks = batch * down * across;
+      // Where each thread has only a task or two, none can make up for a last block that is short.
+      const busy =
+        tasks % threads === 0 && tasks <= 2 * threads ? tasks * task : (total * roundUp(tasks, threads)) / tasks;
+      const sharing = (batch * down) % threads === 0 ? 0 : Math.min(blockRows, rows) * (model.sharingOverhead ?? 0);
       // Threads never run quite alike, so part of a task's time is lost at the end however evenly they divide.
-      const time = (total * idle) / threads + task / 8;
+      const time = busy / threads + sharing + task / 8;
       if (time < best.time) best = { time, blockRows, blockColumns };
     }
   }

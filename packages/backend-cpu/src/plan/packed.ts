@@ -22,6 +22,9 @@ const MIN_BLOCK_PANELS = 3;
 const MAX_NC = 512;
 const COMPACT_BLOCK_BYTES = 16 << 10;
 
+/** In columns: what a row of activations costs if another core has it. */
+const SHARING_OVERHEAD = 64;
+
 const MAX_TILE_BLOCK = 4096;
 const MAX_TILE_THREAD = 64;
 
@@ -87,7 +90,7 @@ export function prepackedPlan(problem: GemmProblem, offset = 0): CpuPlan {
   const batch = denseBatch(b, elements);
   const panels: Matrix = { operand: DERIVED, dtype: b.dtype, offset, batch, rows: [], columns: [axis(elements, 1)] };
 
-  const blocking = { ...cacheBlocking(problem), columnOverhead: 4 };
+  const blocking = { ...cacheBlocking(problem), columnOverhead: 4, rowStep: 1, sharingOverhead: SHARING_OVERHEAD };
   const pack = packJob(problem, panels, blocking.kc);
   const byteLength = pack.grid.batch * elements * byteWidth(b.dtype);
   const job = gemmJob(problem, { kind: 'prepacked', panels }, blocking);

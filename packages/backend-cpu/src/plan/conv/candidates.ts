@@ -13,7 +13,7 @@ import { correlationsOf, hasFewPixels, isChannelsLast, pixelsOf, tapsOf, type Co
 import { productByFeature, productByPixel } from './correlation.js';
 import { byFeature, byPixel, byPlane, joinParts, staged, type PartPlanner } from './parts.js';
 import { depthwisePlan, isDepthwise } from './depthwise.js';
-import { hasChannelsInside, indirectPlan, needsNoCopy, paddedBytes } from './indirect.js';
+import { canReadPatches, hasChannelsInside, indirectPlan } from './indirect.js';
 import { isStencil, suitsStencil } from './stencil.js';
 import { weightGradProduct } from './weight-grad.js';
 import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
@@ -28,9 +28,9 @@ const SMALL_PLANE = 1024;
 const MANY_CHANNELS = 8;
 /** Beyond this many taps, a table of offsets is no longer small. */
 const MAX_STAGED_TAPS = 4096;
-/** A copy of the input up to this size stays in the last-level cache. */
-const MAX_PADDED_BYTES = 16 << 20;
-const MAX_INDIRECT_DEPTH = 1 << 16;
+/** In planes, moving the channels inside and back takes so many features and terms to pay. */
+const MIN_MOVED_FEATURES = 64;
+const MIN_MOVED_DEPTH = 256;
 
 interface Problem {
   readonly context: Context;
@@ -86,18 +86,28 @@ function stencil(problem: Problem): RatedCandidate[] {
 function depthwise(problem: Problem): RatedCandidate[] {
   const { part, general } = problem;
   if (!isDepthwise(part) || tapsOf(part) > MAX_STAGED_TAPS) return [];
-  const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE);
+  const isStrided = part.sweeps.some(({ stride }) => stride > 1);
+  const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE || isStrided);
   const name = `depthwise_${shortName(part.input.dtype)}_${general.isa}`;
   return [{ ...candidateOf(problem, 'depthwise', general, depthwisePlan, suits), name }];
+}
+
+/** Planes do better with vectors along the pixels, unless those fill panels badly, or a stride makes them slow to pack. */
+function suitsIndirect(problem: Problem): boolean {
+  const { part, product } = problem;
+  if (part.result.strides[1] === 1) return hasManyFeatures(problem);
+  const isStrided = tapsOf(part) > 1 && part.sweeps.some(({ stride }) => stride > 1);
+  const isSmall = hasFewPixels(part) && part.images === 1 && part.features >= 4 * MIN_MOVED_FEATURES;
+  const isDeep = part.features >= MIN_MOVED_FEATURES && product.depth >= MIN_MOVED_DEPTH;
+  return part.weight.constant && hasChannelsInside(part) && isDeep && (isStrided || isSmall);
 }
 
 function indirect(problem: Problem): RatedCandidate[] {
   const { context, part, product } = problem;
   const kernel = findMicrokernel(context, product, { form: 'indirect' });
-  const isNear = needsNoCopy(part) || paddedBytes(part) <= MAX_PADDED_BYTES;
-  if (!kernel || part.skipsAbsent || part.channels === 0 || !isNear || product.depth > MAX_INDIRECT_DEPTH) return [];
+  if (!kernel || !canReadPatches(part)) return [];
   const tapsFirst = hasChannelsInside(part) && context.request.accumulation === 'fast';
-  const suits = hasManyFeatures(problem) && part.result.strides[1] === 1 && (tapsFirst || !hasChannelsInside(part));
+  const suits = suitsIndirect(problem) && (tapsFirst || !hasChannelsInside(part));
   const candidate = candidateOf(problem, 'indirect', kernel, byFeature, suits);
   const plan = (isCompact: boolean): CpuPlan => indirectPlan({ ...context, kernel, isCompact }, part, tapsFirst);
   return [{ ...candidate, plan, ...(tapsFirst && tapsOf(part) > 1 && { order: 'reordered' }) }];

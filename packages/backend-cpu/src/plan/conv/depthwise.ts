@@ -8,6 +8,7 @@ import type { GemmContext } from '../gemm.js';
 import { balancedGrid, evenParts, threadsFor, type BlockModel } from '../grid.js';
 import type { CpuPlan } from '../plan.js';
 import { DERIVED, FIRST, mirrored, SECOND } from '../product.js';
+import { cellsByChannels, inputShapeOf } from './channels-last.js';
 import { APART, pixelsOf, productByFeature, tapsOf, type Correlation } from './correlation.js';
 
 /** Channels that fill a cache line, and the widest vector. */
@@ -16,19 +17,9 @@ const COLUMN_STEP = 16;
 const STAGED_LINE_BYTES = 256;
 const MAX_LINE_BYTES = 2048;
 const MAX_STAGED_BYTES = 16 << 20;
-/** The kernel's tile. */
-const ROW_STEP = 6;
 
-/** cells × channels */
-function imageOf({ images, groups, sweeps, input }: Correlation): Matrix {
-  const [imageStride, channelStride, ...spatial] = input.strides;
-  return simplify({
-    operand: FIRST,
-    dtype: input.dtype,
-    batch: [axis(images, imageStride)],
-    rows: sweeps.map(({ inputSize }, i) => axis(inputSize, spatial[i])),
-    columns: [axis(groups, channelStride)],
-  });
+function imageOf(correlation: Correlation): Matrix {
+  return simplify(cellsByChannels(FIRST, correlation.input, inputShapeOf(correlation)));
 }
 
 /** Whether each channel has one filter of its own, and the least that a task would copy is not too much. */
@@ -71,12 +62,13 @@ export function depthwisePlan(context: GemmContext, correlation: Correlation): C
 
   const model = hasRowsOf(image, sum)
     ? {
-        rowStep: ROW_STEP,
+        rowStep: 1,
         columnStep: COLUMN_STEP,
-        maxRows: product.rows + ROW_STEP,
+        maxRows: product.rows,
         maxColumns: isCompact ? COLUMN_STEP : MAX_LINE_BYTES / width,
         columnOverhead: 1 + ((reachOf(sweeps[0], 1) - 1) * sliceOf(sweeps).pixels) / 8,
         rowOverhead: 48,
+        sharingOverhead: groups / 8,
       }
     : stagedBlocks(context, correlation, width);
   const threads = threadsFor(machine, (images * pixelsOf(correlation) * groups * taps) / 8);

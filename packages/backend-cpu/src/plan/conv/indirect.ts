@@ -1,21 +1,24 @@
 // Convolution with vectors along the features, whose kernel reads each patch where it lies in the image.
-import { byteWidth } from '@warpweft/dtype';
+import { sizeOf } from '@warpweft/tensor/internal';
 
 import { reachOf } from '../../jobs/depthwise.js';
-import { axis, countOf, type Axis, type Matrix } from '../../jobs/matrix.js';
+import type { MapJob } from '../../jobs/jobs.js';
+import type { Axis, Matrix } from '../../jobs/matrix.js';
 import { mapJob } from '../elementwise.js';
 import { planOf, type GemmContext } from '../gemm.js';
 import { packedJob, prepackedPlan } from '../packed.js';
 import type { CpuPlan } from '../plan.js';
 import { DERIVED, FIRST, productOf } from '../product.js';
 import { inputWindows, moving } from './axes.js';
-import { isChannelsLast, productByPixel, type Correlation } from './correlation.js';
+import { cellsByChannels, channelsLast, inputShapeOf, MAX_COPY_BYTES, type Copy } from './channels-last.js';
+import { isChannelsLast, productByPixel, tapsOf, type Correlation } from './correlation.js';
 import type { Sweep } from './sweeps.js';
 
 /** Fewer channels are not worth moving to the innermost axis. */
 const MIN_CHANNELS_LAST = 8;
 /** In elements. The offsets within a patch have 32 bits. */
 const MAX_PATCH_SPAN = 2 ** 28;
+const MAX_DEPTH = 1 << 16;
 
 /** The cells that an axis needs, padding included. One tap needs no cell that its stride steps over. */
 function cellsOf(sweep: Sweep, window: number): Axis {
@@ -24,16 +27,12 @@ function cellsOf(sweep: Sweep, window: number): Axis {
     : moving(reachOf(sweep, sweep.pixels), window, 1);
 }
 
-export function paddedBytes({ images, groups, channels, sweeps }: Correlation): number {
-  return images * groups * channels * countOf(sweeps.map(cellsOf)) * byteWidth('float32');
-}
-
 export function hasChannelsInside(correlation: Correlation): boolean {
   return isChannelsLast(correlation) || correlation.channels >= MIN_CHANNELS_LAST;
 }
 
 /** Whether the kernel can read the input itself: it has no padding, and is laid out as a copy would be. */
-export function needsNoCopy(correlation: Correlation): boolean {
+function needsNoCopy(correlation: Correlation): boolean {
   const { channels, sweeps, input } = correlation;
   const [, channelStride, ...spatial] = input.strides;
   const span = sweeps.reduce((sum, sweep, i) => sum + reachOf(sweep, 1) * spatial[i], channels * channelStride);
@@ -42,55 +41,46 @@ export function needsNoCopy(correlation: Correlation): boolean {
   return isInside && input.dtype === 'float32' && hasChannelsInside(correlation) === isChannelsLast(correlation);
 }
 
-/** The padded float32 copy of the input, and the same convolution of that. */
-function padded(correlation: Correlation, operand: number): { from: Matrix; to: Matrix; reading: Correlation } {
-  const { images, groups, channels, sweeps, input } = correlation;
-  const [imageStride, channelStride, ...spatial] = input.strides;
-  const [cells, count] = [sweeps.map(cellsOf), groups * channels];
-  const [cellStep, channelStep] = hasChannelsInside(correlation) ? [count, 1] : [1, countOf(cells)];
-  const steps = cells.map((_, i) => countOf(cells.slice(i + 1)) * cellStep);
-  const strides = [count * countOf(cells), channelStep, ...steps];
-  const arranged = (cells: readonly Axis[], channel: Axis): Pick<Matrix, 'rows' | 'columns'> =>
-    channelStep === 1
-      ? { rows: cells, columns: [channel] }
-      : { rows: [channel, ...cells.slice(0, -1)], columns: cells.slice(-1) };
-  return {
-    from: {
-      operand: FIRST,
-      dtype: input.dtype,
-      windows: inputWindows(sweeps, spatial),
-      batch: [axis(images, imageStride)],
-      ...arranged(cells, axis(count, channelStride)),
-    },
-    to: {
-      operand,
-      dtype: 'float32',
-      batch: [axis(images, strides[0])],
-      ...arranged(
-        cells.map(({ size }, i) => axis(size, steps[i])),
-        axis(count, channelStep),
-      ),
-    },
-    reading: {
-      ...correlation,
-      input: { ...input, dtype: 'float32', strides },
-      sweeps: sweeps.map((one, i) => ({
-        ...one,
-        inputSize: cells[i].size,
-        origin: 0,
-        stride: one.taps === 1 ? 1 : one.stride,
-      })),
-    },
-  };
+/** The same convolution of a float32 copy of the input that has its padding. */
+function ofPadded(correlation: Correlation): Correlation & { readonly input: Copy } {
+  const sweeps = correlation.sweeps.map((one, i) => {
+    return { ...one, inputSize: cellsOf(one, i).size, origin: 0, stride: one.taps === 1 ? 1 : one.stride };
+  });
+  const shape = inputShapeOf({ ...correlation, sweeps });
+  const copy = channelsLast({ ...correlation.input, dtype: 'float32' }, shape);
+  const planar = [copy.strides[0], ...[0, ...shape.sizes].map((_, i) => sizeOf(shape.sizes.slice(i)))];
+  return { ...correlation, sweeps, input: hasChannelsInside(correlation) ? copy : { ...copy, strides: planar } };
+}
+
+export function canReadPatches(correlation: Correlation): boolean {
+  const depth = correlation.channels * tapsOf(correlation);
+  if (correlation.skipsAbsent || depth === 0 || depth > MAX_DEPTH) return false;
+  return needsNoCopy(correlation) || ofPadded(correlation).input.byteLength <= MAX_COPY_BYTES;
+}
+
+function paddingJob({ machine }: GemmContext, correlation: Correlation, padded: Correlation, place: number): MapJob {
+  const { input, sweeps } = correlation;
+  const windows = inputWindows(sweeps, input.strides.slice(2));
+  const arranged = ({ rows, columns, ...rest }: Matrix): Matrix =>
+    hasChannelsInside(correlation)
+      ? { ...rest, rows, columns }
+      : { ...rest, rows: [...columns, ...rows.slice(0, -1)], columns: rows.slice(-1) };
+  const [source, target] = [input, padded.input].map((one, i) =>
+    cellsByChannels([FIRST, place][i], one, inputShapeOf(padded)),
+  );
+  // The blocks are chosen for the strides, which windows would hide.
+  const job = mapJob(arranged(source), arranged(target), 'float32', machine);
+  return { ...job, source: arranged({ ...source, windows, rows: sweeps.map(cellsOf) }) };
 }
 
 export function indirectPlan(context: GemmContext, correlation: Correlation, tapsFirst: boolean): CpuPlan {
   const isConstant = correlation.weight.constant;
-  const copy = needsNoCopy(correlation) ? undefined : padded(correlation, isConstant ? DERIVED + 1 : DERIVED);
-  const { a, b, output } = productByPixel(copy?.reading ?? correlation, { tapsFirst });
-  const problem = { ...context, product: productOf({ ...a, operand: copy?.to.operand ?? FIRST }, b, output) };
+  const padded = needsNoCopy(correlation) ? undefined : ofPadded(correlation);
+  const place = !padded ? FIRST : isConstant ? DERIVED + 1 : DERIVED;
+  const { a, b, output } = productByPixel(padded ?? correlation, { tapsFirst });
+  const problem = { ...context, product: productOf({ ...a, operand: place }, b, output) };
   const plan = isConstant ? prepackedPlan(problem) : planOf(packedJob(problem));
-  if (!copy) return plan;
-  const jobs = [mapJob(copy.from, copy.to, 'float32', context.machine), ...plan.jobs];
-  return { ...plan, jobs, temporaries: [paddedBytes(correlation)] };
+  if (!padded) return plan;
+  const jobs = [paddingJob(context, correlation, padded, place), ...plan.jobs];
+  return { ...plan, jobs, temporaries: [padded.input.byteLength] };
 }

@@ -4,13 +4,22 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import type { Microkernel, WinogradJob, WinogradVariant, WinogradWeightsJob } from '../../jobs/jobs.js';
 import { axis, countOf, transposed, type Matrix } from '../../jobs/matrix.js';
+import { mapJob } from '../elementwise.js';
 import { MAX_CHAIN, type GemmContext } from '../gemm.js';
 import { packedJob } from '../packed.js';
 import { balancedGrid, ceilDiv, evenParts, threadsFor } from '../grid.js';
 import type { CpuPlan } from '../plan.js';
-import { DERIVED, SECOND } from '../product.js';
+import { DERIVED, FIRST, OUT, productOf, SECOND } from '../product.js';
 import { inputPixels, inputTaps, inSubgrids } from './axes.js';
-import { patchesOf, productByPixel, weightsOf, type Correlation } from './correlation.js';
+import {
+  cellsByChannels,
+  channelsLast,
+  inputShapeOf,
+  MAX_COPY_BYTES,
+  resultShapeOf,
+  type Copy,
+} from './channels-last.js';
+import { isChannelsLast, patchesOf, productByPixel, weightsOf, type Correlation } from './correlation.js';
 import type { Sweep } from './sweeps.js';
 
 export interface WinogradTile {
@@ -62,7 +71,21 @@ interface Tiling {
   readonly transformCost: number;
 }
 
-function tilingOf({ images, channels, sweeps }: Correlation, tile: WinogradTile): Tiling {
+/** Whether a subgrid's neighbours lie apart along every axis of the input. */
+function isScattered(correlation: Correlation): boolean {
+  return !isChannelsLast(correlation) && Math.abs(correlation.sweeps[correlation.sweeps.length - 1].dilation) > 1;
+}
+
+/** The input and the result of a scattered convolution as channels-last copies, if those are small enough. */
+function copiesOf(correlation: Correlation): { input: Copy; result: Copy } | undefined {
+  const input = channelsLast(correlation.input, inputShapeOf(correlation));
+  const result = channelsLast(correlation.result, resultShapeOf(correlation));
+  const areSmall = Math.max(input.byteLength, result.byteLength) <= MAX_COPY_BYTES;
+  return isScattered(correlation) && areSmall ? { input, result } : undefined;
+}
+
+function tilingOf(correlation: Correlation, tile: WinogradTile): Tiling {
+  const { images, channels, sweeps } = correlation;
   const rank = tile.height === 1 ? 1 : 2;
   const subgrids = sweeps.slice(-rank).map(({ dilation }) => Math.abs(dilation));
   const pixels = inSubgrids(inputPixels(sweeps), subgrids);
@@ -73,7 +96,8 @@ function tilingOf({ images, channels, sweeps }: Correlation, tile: WinogradTile)
     width,
     tiles: images * countOf(pixels.slice(0, -rank)) * ceilDiv(height, tile.height) * ceilDiv(width, tile.width),
     channels: channels * countOf(inputTaps(sweeps).slice(0, -rank)),
-    transformCost: tile.transformCost + (subgrids.at(-1) === 1 ? 0 : SCATTERED_COST * tile.points),
+    transformCost:
+      tile.transformCost + (isScattered(correlation) && !copiesOf(correlation) ? SCATTERED_COST * tile.points : 0),
   };
 }
 
@@ -112,7 +136,13 @@ function paddedImage(correlation: Correlation, tile: WinogradTile, subgrids: rea
   return { ...image, rows: [...pixels.slice(0, -rank), ...padded], columns: depth.slice(0, -rank) };
 }
 
-export function winogradPlan(context: GemmContext, correlation: Correlation, tile: WinogradTile): CpuPlan {
+/** `from` and `to` are the places of the input and the result among the operands. */
+function planBetween(
+  context: GemmContext,
+  correlation: Correlation,
+  tile: WinogradTile,
+  [from, to]: readonly number[],
+): CpuPlan {
   const { machine, kernel } = context;
   const { groups, features, weight } = correlation;
   const { subgrids, tiles, channels, transformCost, ...size } = tilingOf(correlation, tile);
@@ -153,7 +183,13 @@ export function winogradPlan(context: GemmContext, correlation: Correlation, til
   };
   const grid = balancedGrid({ batch: groups, rows: tiles, columns: features }, model, threads);
 
-  const product = productByPixel(correlation, { subgrids });
+  const { a, b, output, skipsAbsent } = productByPixel(correlation, { subgrids });
+  const product = productOf(
+    { ...a, operand: from },
+    b,
+    { ...output, matrix: { ...output.matrix, operand: to } },
+    skipsAbsent,
+  );
   const direct = packedJob({ ...context, product });
   const job: WinogradJob = {
     kind: 'winograd',
@@ -161,7 +197,7 @@ export function winogradPlan(context: GemmContext, correlation: Correlation, til
     grid,
     variant,
     ...size,
-    image: paddedImage(flipped, tile, subgrids),
+    image: { ...paddedImage(flipped, tile, subgrids), operand: from },
     output: product.output,
     direct,
     maxOctaves: MAX_OCTAVES,
@@ -174,5 +210,22 @@ export function winogradPlan(context: GemmContext, correlation: Correlation, til
       byteLength: groups * elements * width,
       jobs: [transform],
     },
+  };
+}
+
+export function winogradPlan(context: GemmContext, correlation: Correlation, tile: WinogradTile): CpuPlan {
+  const copies = context.isCompact ? undefined : copiesOf(correlation);
+  if (!copies) return planBetween(context, correlation, tile, [FIRST, OUT]);
+  const { input, result } = correlation;
+  const [from, to] = [DERIVED + 1, DERIVED + 2];
+  const [before, after] = [inputShapeOf(correlation), resultShapeOf(correlation)];
+  const there = [cellsByChannels(FIRST, input, before), cellsByChannels(from, copies.input, before)];
+  const back = [cellsByChannels(to, copies.result, after), cellsByChannels(OUT, result, after)].map(transposed);
+  const [first, last] = [there, back].map(([source, target]) => mapJob(source, target, source.dtype, context.machine));
+  const plan = planBetween(context, { ...correlation, ...copies }, tile, [from, to]);
+  return {
+    ...plan,
+    jobs: [first, ...plan.jobs, last],
+    temporaries: [copies.input.byteLength, copies.result.byteLength],
   };
 }
