@@ -5,7 +5,7 @@ import { softmax } from '@warpweft/ops';
 
 import { runExample } from '../command.js';
 import { readPng } from '../upscale/files.js';
-import type { Picture } from '../upscale/upscale.js';
+import type { Picture } from '../upscale/picture.js';
 import { load, type Floats, type Weights } from './layers.js';
 
 const SIZE = 224;

@@ -6,7 +6,7 @@ import { join, sep } from 'node:path';
 import { PNG } from 'pngjs';
 
 import type { WeightFile } from './network.js';
-import type { Picture } from './upscale.js';
+import type { Picture } from './picture.js';
 
 interface LayersModel {
   readonly weightsManifest: readonly { readonly paths: readonly string[]; readonly weights: WeightFile['manifest'] }[];
