@@ -33,7 +33,7 @@ export function offerChoices<Value>(
   const name = `${fieldset.closest('section')?.id} ${fieldset.className}`;
   const inputs = choices.map(({ label, hint, checked }) => {
     const input = element('input', { type, name, ...(checked && { checked: '' }) });
-    fieldset.append(element('label', hint ? { title: hint } : {}, input, label));
+    fieldset.append(element('label', {}, input, label, hint ? element('small', {}, hint) : ''));
     return input;
   });
   return () => choices.filter((_, index) => inputs[index].checked).map(({ value }) => value);

@@ -2,7 +2,7 @@
 import type { WayResult } from '../race/lane.js';
 import type { Outcome } from '../race/race.js';
 import { fastestOf, wasDisturbed, type CaseReport, type Figure, type Setting, type SuiteReport } from './report.js';
-import { formatPercent, formatRate, formatRatio, formatSeconds, threeDigits } from './units.js';
+import { formatPercent, formatRate, formatRatio, formatTiming, isUnsteady, threeDigits } from './units.js';
 
 export interface Column {
   readonly title: string;
@@ -11,19 +11,12 @@ export interface Column {
   readonly cell: (report: CaseReport) => string;
 }
 
-/** A time is marked where its median batch took this much longer than its fastest. */
-const UNSTEADY = 1.25;
-
 export const LEGEND =
   'ratio: the fastest peer’s time over ours. ~: an unsteady time, so the machine may be busy. -: no such operation.';
 
-function isUnsteady(result?: Outcome | WayResult): boolean {
-  return result?.status === 'timed' && result.medianSeconds > UNSTEADY * result.seconds;
-}
-
 function timeCell(outcome: Outcome | WayResult): string {
   if (outcome.status !== 'timed') return outcome.status === 'unsupported' ? '-' : outcome.status.toUpperCase();
-  return (isUnsteady(outcome) ? '~' : '') + formatSeconds(outcome.seconds);
+  return formatTiming(outcome);
 }
 
 function shareCell({ share }: CaseReport): string {

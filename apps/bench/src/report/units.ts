@@ -1,4 +1,5 @@
 // Numbers as the table and the chart print them.
+import type { Failure, Timing } from '../race/lane.js';
 import type { Cost } from '../workloads/workload.js';
 
 /** Three significant digits, or all of the whole ones. */
@@ -11,6 +12,17 @@ export function formatSeconds(seconds: number): string {
   const found = units.findIndex((_, step) => seconds * 1000 ** step >= 0.9995);
   const step = found < 0 ? units.length - 1 : found;
   return `${threeDigits(seconds * 1000 ** step)} ${units[step]}`;
+}
+
+/** A time is marked where its median batch took this much longer than its fastest. */
+const UNSTEADY = 1.25;
+
+export function isUnsteady(result?: Timing | Failure): boolean {
+  return result?.status === 'timed' && result.medianSeconds > UNSTEADY * result.seconds;
+}
+
+export function formatTiming(timing: Timing): string {
+  return (isUnsteady(timing) ? '~' : '') + formatSeconds(timing.seconds);
 }
 
 /** GFLOP/s, or GB/s for an operation that only moves data. */

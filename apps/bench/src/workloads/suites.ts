@@ -27,6 +27,8 @@ export interface Target {
 
 export interface Suite {
   readonly name: string;
+  /** For readers, where `name` is for the command line. */
+  readonly title: string;
   readonly summary: string;
   /** By the name of a device, or by `device:threads` where a target holds for that many threads alone. */
   readonly targets: Readonly<Record<string, Target | undefined>>;
@@ -203,129 +205,167 @@ const large = [
 export const suites: readonly Suite[] = [
   {
     name: 'square',
-    summary: 'square products',
+    title: 'Square matrices',
+    summary: 'Products of matrices of 256 to 2,048 rows',
     targets: { cpu: { score: 1, worst }, ...onWasm(1.2) },
     workloads: square,
   },
   {
     name: 'transformer',
-    summary: 'layers of BERT and ViT',
+    title: 'Transformer layers',
+    summary: 'The products inside BERT and ViT',
     targets: { cpu: { score: 1.05, worst }, ...onWasm(1.2) },
     workloads: transformer,
   },
   {
     name: 'decode',
-    summary: '1 to 8 rows against Llama-1B weights',
+    title: 'One token at a time',
+    summary: 'One to eight rows against one layer of Llama-1B, which partly stays in the cache',
     targets: { cpu: { score: 1.1, worst, bandwidth: 0.9 } },
     workloads: decode,
   },
   {
     name: 'stream',
-    summary: '1 to 4 rows against weights far beyond the cache',
+    title: 'Large weights',
+    summary: 'One to four rows against weights far larger than the cache',
     targets: { cpu: { worst, bandwidth: 0.9 } },
     workloads: stream,
   },
-  { name: 'small', summary: 'products of 4×4 to 64×64', targets: { cpu: { score: 2, worst } }, workloads: small },
+  {
+    name: 'small',
+    title: 'Tiny matrices',
+    summary: 'Products of 4×4 to 64×64, where the cost of a call counts',
+    targets: { cpu: { score: 2, worst } },
+    workloads: small,
+  },
   {
     name: 'narrow',
-    summary: 'a layer in float16, bfloat16 and int8',
+    title: 'Small number formats',
+    summary: 'One layer in float16, bfloat16 and int8',
     targets: { cpu: { score: 1.3, worst } },
     workloads: narrow,
   },
   {
     name: 'conv',
-    summary: 'layers of ResNet, ViT, MobileNet, Whisper and U-Net',
+    title: 'Convolutions',
+    summary: 'Layers of ResNet, ViT, MobileNet, Whisper and U-Net',
     targets: { cpu: { score: 1.3, worst }, ...onWasm(1.3) },
     workloads: conv,
   },
-  { name: 'fold', summary: 'im2col and col2im', targets: { cpu: { score: 2, worst } }, workloads: folds },
+  {
+    name: 'fold',
+    title: 'Image patches',
+    summary: 'Cutting images into patches and adding them back: im2col and col2im',
+    targets: { cpu: { score: 2, worst } },
+    workloads: folds,
+  },
   {
     name: 'attention',
-    summary: 'attention in BERT, Llama-1B and Whisper',
+    title: 'Attention',
+    summary: 'How BERT, Llama-1B and Whisper relate each token to the others',
     targets: { cpu: { score: 1.3, worst, compute: 0.7 } },
     workloads: attentions,
   },
   {
     name: 'between',
-    summary: 'softmax, layer norm and max pooling',
+    title: 'Between layers',
+    summary: 'Softmax, layer norm and max pooling',
     targets: { cpu: { score: 1.2, worst } },
     workloads: between,
   },
   {
     name: 'networks',
-    summary: 'the whole networks of the examples',
+    title: 'Whole networks',
+    summary: 'ResNet-18 and MobileNetV2 classify a picture, and MiniLM encodes a sentence',
     targets: { cpu: { score: 1.25, worst: 1 }, 'wasm:1': { score: 1.6 } },
     workloads: [network('ResNet-18'), network('MobileNetV2'), network('MiniLM-L6')],
   },
   {
     name: 'quantized',
-    summary: '1 to 256 rows against 4- to 8-bit weights',
+    title: 'Quantised weights',
+    summary: 'One to 256 rows against the 4- to 8-bit weights of language models',
     targets: { cpu: { score: 1.25, worst } },
     workloads: quantizedLayers,
   },
   {
     name: 'prompt',
-    summary: 'a Llama of half a billion weights takes in a prompt',
+    title: 'Reading a prompt',
+    summary: 'A Llama of half a billion Q4_K_M weights takes in 256 tokens',
     device: 'cpu',
     targets: { cpu: { score: 1.5 } },
     workloads: [decoding('256 tokens in', 'prompt')],
   },
   {
     name: 'generate',
-    summary: 'that Llama puts out tokens',
+    title: 'Generating text',
+    summary: 'That Llama puts out tokens, one at a time',
     device: 'cpu',
     targets: { cpu: { score: 1.1 } },
     workloads: [decoding('32 tokens out', 'generate')],
   },
   {
     name: 'awkward',
-    summary: 'shapes that fit no tile or fast path neatly',
+    title: 'Awkward shapes',
+    summary: 'Odd sizes, very thin matrices and unusual convolutions',
     targets: { cpu: { worst } },
     workloads: awkward,
   },
   {
     name: 'layouts',
-    summary: 'transposed operands, channels-last images, strides and small images',
+    title: 'Other layouts',
+    summary: 'Transposed operands, channels-last images, strides and small images',
     targets: { cpu: { score: 1.4, worst } },
     workloads: layouts,
   },
   {
     name: 'gradients',
-    summary: 'the two gradients of convolutions',
+    title: 'Gradients',
+    summary: 'The two gradients of convolutions, for training',
     targets: { cpu: { score: 1.3, worst } },
     workloads: gradients,
   },
   {
     name: 'narrow-conv',
-    summary: 'convolutions in bfloat16 and int8',
+    title: 'Convolutions in small number formats',
+    summary: 'Layers in bfloat16 and int8',
     targets: { cpu: { score: 1.3, worst } },
     workloads: narrowConv,
   },
   {
     name: 'moves',
-    summary: 'permuting, casting and adding',
+    title: 'Moving data',
+    summary: 'Permuting, casting and adding',
     targets: { cpu: { score: 1.2, worst } },
     workloads: moves,
   },
   {
     name: 'cuda-f32',
-    summary: 'a large product in float32',
+    title: 'A large float32 product',
+    summary: 'Two matrices of 4,096 rows',
     device: 'cuda',
     targets: { cuda: { score: 0.9 } },
     workloads: [product('matmul', 'f32 4096', CUBE)],
   },
   {
     name: 'cuda-bf16',
-    summary: 'a large product in bfloat16',
+    title: 'A large bfloat16 product',
+    summary: 'Two matrices of 4,096 rows',
     device: 'cuda',
     targets: { cuda: { score: 0.75 } },
     workloads: [product('matmul', 'bf16 4096', CUBE, { dtype: 'bfloat16' })],
   },
-  { name: 'cuda-large', summary: 'enough work to fill a large GPU', device: 'cuda', targets: {}, workloads: large },
+  {
+    name: 'cuda-large',
+    title: 'Large layers',
+    summary: 'Enough work to fill a large GPU',
+    device: 'cuda',
+    targets: {},
+    workloads: large,
+  },
 ];
 
 export function suiteOfShapes(workloads: readonly Workload[]): Suite {
-  return { name: 'shapes', summary: 'as typed', targets: {}, workloads };
+  return { name: 'shapes', title: 'Your own shape', summary: 'As typed', targets: {}, workloads };
 }
 
 const TOUR = [

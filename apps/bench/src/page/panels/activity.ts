@@ -7,12 +7,23 @@ export interface Activity {
   readonly report: (done: number, status: string) => void;
 }
 
-export function isBusy(): boolean {
-  return document.querySelector('.activity:not([hidden])') !== null;
+const STILL_BUSY = 'The page is still busy. Wait or press Stop, then try again.';
+
+/** On a small screen, the controls fill the window, and what they cause appears below it. */
+function reveal(section: HTMLElement): void {
+  find(section, '.feedback').scrollIntoView({ block: 'nearest' });
 }
 
 export function showError(section: HTMLElement, message: string): void {
   find(section, '.error').textContent = message;
+  reveal(section);
+}
+
+/** Says so, for as long as it is true. */
+export function refusesAsBusy(section: HTMLElement): boolean {
+  const isBusy = document.querySelector('.activity:not([hidden])') !== null;
+  if (isBusy) showError(section, STILL_BUSY);
+  return isBusy;
 }
 
 /**
@@ -33,9 +44,9 @@ export async function perform(section: HTMLElement, work: (activity: Activity) =
     if (status.textContent !== text) status.textContent = text; // A screen reader announces every write.
   };
 
-  showError(section, '');
   report(0, 'Starting…');
   setBusy(true);
+  showError(section, '');
   stop.onclick = () => stopper.abort();
   stop.focus({ preventScroll: true });
   try {
@@ -46,5 +57,6 @@ export async function perform(section: HTMLElement, work: (activity: Activity) =
   }
   const hadFocus = document.activeElement === stop;
   setBusy(false);
+  for (const error of document.querySelectorAll('.error')) if (error.textContent === STILL_BUSY) error.textContent = '';
   if (hadFocus && starter instanceof HTMLElement) starter.focus({ preventScroll: true });
 }

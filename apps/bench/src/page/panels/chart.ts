@@ -1,6 +1,6 @@
 // A suite's bar chart. It is a table, so that it reads as well aloud.
 import type { Outcome } from '../../race/race.js';
-import { formatRate, formatSeconds, rateOf } from '../../report/units.js';
+import { formatRate, formatTiming, isUnsteady, rateOf } from '../../report/units.js';
 import type { Suite } from '../../workloads/suites.js';
 import { costOf, type Workload } from '../../workloads/workload.js';
 import { element } from '../dom.js';
@@ -13,20 +13,29 @@ const VERDICTS: Record<Outcome['status'], string> = {
   unsupported: 'not run',
 };
 
+const UNSTEADY_NOTE = '~ marks an unsteady time: something else may have been using this computer.';
+
+/** Some products are named by a size alone. */
+export function labelOf(workload: Workload): string {
+  if (workload.op !== 'matmul' || !/^(\w+ )?[\d x]+$/.test(workload.name)) return workload.name;
+  const { batch, m, k, n, dtype } = workload;
+  return `${batch ? `${batch} times ` : ''}${m}×${k} by ${k}×${n}, ${dtype}`;
+}
+
 export class Chart {
   readonly table: HTMLTableElement;
   readonly #cases = new Map<Workload, HTMLTableSectionElement>();
   readonly #rates = new Map<HTMLElement, number>();
 
-  constructor({ name, summary, workloads }: Suite) {
-    const unit = workloads.some((workload) => costOf(workload).flops > 0) ? 'GFLOP/s' : 'GB/s';
+  constructor({ title, summary, workloads }: Suite) {
+    const unit = workloads.some((workload) => costOf(workload).flops > 0) ? 'billions of operations a second' : 'GB/s';
     const titles = Object.entries({ case: 'Case', device: 'Device', speed: 'Speed', time: 'Time', check: 'Result' });
     const head = element(
       'tr',
       {},
       ...titles.map(([kind, title]) => element('th', { scope: 'col', class: kind }, title)),
     );
-    const caption = element('caption', {}, element('strong', {}, name), ` ${summary}, in ${unit}`);
+    const caption = element('caption', {}, element('strong', {}, title), ` ${summary}. Speeds are in ${unit}.`);
     this.table = element('table', { hidden: '' }, caption, element('thead', {}, head));
   }
 
@@ -39,13 +48,15 @@ export class Chart {
       element(
         'tr',
         { class: outcome.status, 'data-device': device.id },
-        heading ? '' : element('th', { scope: 'rowgroup' }, workload.name),
+        heading ? '' : element('th', { scope: 'rowgroup' }, labelOf(workload)),
         element('td', { class: 'device' }, device.label),
         this.#speedCell(workload, outcome),
-        element('td', { class: 'time' }, outcome.status === 'timed' ? formatSeconds(outcome.seconds) : ''),
+        element('td', { class: 'time' }, outcome.status === 'timed' ? formatTiming(outcome) : ''),
         element('td', { class: 'check' }, VERDICTS[outcome.status]),
       ),
     );
+    if (isUnsteady(outcome) && !this.table.tFoot)
+      this.table.createTFoot().append(element('tr', {}, element('td', { colspan: '5' }, UNSTEADY_NOTE)));
     const highest = Math.max(...this.#rates.values());
     for (const [bar, rate] of this.#rates) bar.style.setProperty('--share', `${rate / highest}`);
     this.table.hidden = false;

@@ -19,6 +19,8 @@ interface AbsentDevice {
 /** A graphics driver that hangs must not hold up the other devices for ever. */
 const PATIENCE_SECONDS = 15;
 const SOFTWARE_CAVEAT = 'The processor imitates this GPU, so it is slow, and its speed says nothing of a real one.';
+const ONE_THREAD_CAVEAT = 'It has one thread, because the server did not mark this page as cross-origin isolated.';
+const NO_GPU = 'this browser has no WebGPU, has it switched off, or found no graphics card to run it on';
 
 export function isSoftware({ info }: FoundDevice): boolean {
   return info.backend === 'webgpu' && info.software;
@@ -31,27 +33,29 @@ async function look(id: DeviceId, label: string): Promise<FoundDevice | AbsentDe
     if (info.backend === 'webgpu') return { id, label, info };
     return { id, label: `${label}, ${info.threads} ${info.threads === 1 ? 'thread' : 'threads'}`, info };
   } catch (error) {
-    return { id, label, reason: signal.aborted ? `it did not open in ${PATIENCE_SECONDS} s` : messageOf(error) };
+    // The library's message about a missing GPU is advice for programmers.
+    const cause = id === 'webgpu' ? NO_GPU : messageOf(error);
+    return { id, label, reason: signal.aborted ? `it did not open in ${PATIENCE_SECONDS} seconds` : cause };
   }
 }
 
 function factsOf(info: BrowserDeviceInfo): Record<string, string> {
   if (info.backend === 'cpu') {
     return {
+      'Runs on': 'your processor',
       Instructions: info.isa === 'relaxed_simd' ? 'relaxed SIMD' : 'SIMD',
-      'Cross-origin isolated': crossOriginIsolated ? 'yes' : 'no',
     };
   }
   return {
-    Adapter: info.name,
+    'Runs on': info.name,
     Vendor: info.vendor,
-    'Largest tensor': `${Math.floor(info.maxTensorBytes / 2 ** 20)} MiB`,
+    'Largest array': `${Math.floor(info.maxTensorBytes / 2 ** 20)} MiB`,
   };
 }
 
 function caveatOf(device: FoundDevice): string | undefined {
-  if (device.info.backend === 'cpu') return device.info.fallbackReason && asSentence(device.info.fallbackReason);
-  return isSoftware(device) ? SOFTWARE_CAVEAT : undefined;
+  if (device.info.backend !== 'cpu') return isSoftware(device) ? SOFTWARE_CAVEAT : undefined;
+  return crossOriginIsolated ? device.info.fallbackReason && asSentence(device.info.fallbackReason) : ONE_THREAD_CAVEAT;
 }
 
 /** The library's reasons are clauses, and its errors start with the name of a function. */
