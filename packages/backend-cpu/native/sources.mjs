@@ -19,11 +19,12 @@ const vectorUnits = {
     avx_vnni: [...avx2, ...extension('-mavxvnni')],
     avx512,
     avx512_vnni: [...avx512, ...extension('-mavx512vnni')],
+    avx512_bf16: [...avx512, ...extension('-mavx512bf16')],
   },
   arm64: {
     neon: [],
     neon_dot: extension('-march=armv8.2-a+dotprod'),
-    ...(!isMsvc && { neon_i8mm: ['-march=armv8.2-a+dotprod+i8mm'] }),
+    ...(!isMsvc && { neon_i8mm: ['-march=armv8.2-a+dotprod+i8mm'], neon_bf16: ['-march=armv8.2-a+bf16'] }),
   },
 };
 

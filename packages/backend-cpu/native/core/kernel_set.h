@@ -38,7 +38,8 @@ struct Epilogue {
 //   indirect   as broadcast                                    ascending k
 //   dot        b + j · bPitch + k                              by vector lane
 //
-// Kernels that multiply `kr` integers per lane take that many consecutive k as one element of a and of b.
+// Kernels whose `kr` exceeds 1 take that many consecutive k as one element of a and of b. They read only a b that
+// their `packRhs` has laid out, and may load the rest of its last vector.
 // Pitches and offsets are in bytes.
 //
 // For an indirect kernel, a is a table of pointers, aPitch apart. Element (i, k) is aOffsets[k] on from the ith.
@@ -68,6 +69,7 @@ struct Call {
   const Epilogue* epilogue;
   Index row, column;
   int format;
+  bool hasTinyRhs;  // what `packRhs` returned for any part of b
 };
 
 enum class Form { broadcast, indirect, shifted, dot, stencil, quantized, expanded };
@@ -76,14 +78,11 @@ constexpr int kMaxMr = 8;
 
 struct KernelSet;
 
-// Rewrites `rows` contiguous rows of a, where they lie, as the kernel reads them. Zeros pad `depth` to a multiple of
-// kr.
-using PackLhs = void (*)(Plane a, Index rows, Index depth);
-
-// Lays `depth` × `columns` of b, at most nr columns, out as a micro-panel. Either stride of b is 1, and anything may
-// pad it to a multiple of kr. Its elements are `width` bytes: those of `rhs`, or narrower ones that are widened
-// afterwards.
-using PackRhs = void (*)(Plane b, std::byte* panel, Index depth, Index columns, Index width, const KernelSet& moves);
+// Lays `depth` × `columns` of b out as a micro-panel: at most nr columns, unless depth is at most kr. Either stride of
+// b is 1, and it is readable up to a multiple of kr. Its elements are `width` bytes: those of `rhs`, or narrower ones
+// that are widened afterwards. Returns whether any is so tiny that the kernel's fastest instructions might flush a
+// term.
+using PackRhs = bool (*)(Plane b, std::byte* panel, Index depth, Index columns, Index width, const KernelSet& moves);
 
 struct Microkernel {
   const char* arithmetic;  // as in src/plan/product.ts
@@ -97,7 +96,6 @@ struct Microkernel {
   double cyclesPerTerm;                 // about how long one multiply-add takes
   bool exact;                           // whether each step is a fused multiply-add, or in integers
   bool finishes;                        // whether it takes an Epilogue
-  PackLhs packLhs;                      // null if it reads plain rows
   PackRhs packRhs;                      // null if it reads plain micro-panels; kr is then 1
   void (*byRows[kMaxMr])(const Call&);  // by row count, from 1 to mr
   QuantizedPacking quantized;
@@ -285,8 +283,10 @@ void addAvx2QuantizedKernels(KernelSet& set);
 void addAvxVnniKernels(KernelSet& set);
 void addAvx512Kernels(KernelSet& set);
 void addAvx512VnniKernels(KernelSet& set);
+void addAvx512Bf16Kernels(KernelSet& set);
 void addNeonKernels(KernelSet& set);
 void addNeonDotKernels(KernelSet& set);
 void addNeonI8mmKernels(KernelSet& set);
+void addNeonBf16Kernels(KernelSet& set);
 
 }  // namespace warpweft

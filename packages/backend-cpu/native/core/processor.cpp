@@ -70,12 +70,14 @@ std::vector<Level> vectorLevels() {
   constexpr int kAvx2 = 5, kAvx512F = 16, kAvx512Dq = 17, kAvx512Bw = 30, kAvx512Vl = 31;  // leaf 7, ebx
   constexpr int kAvx512Vnni = 11;                                                          // leaf 7, ecx
   [[maybe_unused]] constexpr int kAvxVnni = 4;                                             // leaf 7.1, eax
+  constexpr int kAvx512Bf16 = 5;                                                           // likewise
+  constexpr unsigned kAmd = 0x68747541;                                                    // leaf 0, ebx
 #ifdef WARPWEFT_X86_INTRINSICS
   constexpr bool kEmulated = true;
 #else
   constexpr bool kEmulated = false;
 #endif
-  const Registers extended = cpuid(7);
+  const Registers extended = cpuid(7), further = extended.eax >= 1 ? cpuid(7, 1) : Registers{};
   const bool avx2 =
       hasAll(cpuid(1).ecx, kFma, kOsSaves, kAvx, kF16c) && hasAll(savedState(), 1, 2) && hasAll(extended.ebx, kAvx2);
   const bool avx512 =
@@ -84,10 +86,12 @@ std::vector<Level> vectorLevels() {
       {"avx2", avx2, &addAvx2Kernels},
       {nullptr, avx2, &addAvx2QuantizedKernels},
 #ifdef WARPWEFT_AVX_VNNI
-      {nullptr, kEmulated || (extended.eax >= 1 && hasAll(cpuid(7, 1).eax, kAvxVnni)), &addAvxVnniKernels},
+      {nullptr, kEmulated || hasAll(further.eax, kAvxVnni), &addAvxVnniKernels},
 #endif
       {"avx512", avx512 || (kEmulated && avx2), &addAvx512Kernels},
       {nullptr, kEmulated || hasAll(extended.ecx, kAvx512Vnni), &addAvx512VnniKernels},
+      // Twice as fast as float32 on Zen 4 and 5, and half as fast on Intel's Sapphire Rapids.
+      {nullptr, kEmulated || (hasAll(further.eax, kAvx512Bf16) && cpuid(0).ebx == kAmd), &addAvx512Bf16Kernels},
   };
 }
 
@@ -153,24 +157,29 @@ bool hasDotProduct() {
 #endif
 }
 
-#if defined(WARPWEFT_NEON_I8MM)
-bool hasI8mm() {
-#if defined(__APPLE__)
-  return systemValue("hw.optional.arm.FEAT_I8MM", 0) != 0;
-#elif defined(__linux__)
-  constexpr unsigned long kI8mm = 1 << 13;
-  return (getauxval(AT_HWCAP2) & kI8mm) != 0;
-#else
-  return false;
-#endif
+#if defined(WARPWEFT_NEON_I8MM) && defined(__linux__)
+
+// On Apple's and Qualcomm's cores, the matrix instructions multiply bytes no faster than dot products do, and on
+// Apple's, bfloat16 slower than float32. Those are the cores that macOS and Windows run on.
+std::vector<Level> matrixLevels() {
+  constexpr int kI8mm = 13, kBf16 = 14;
+  constexpr std::uint64_t kQualcomm = 0x51, kApple = 0x61;
+  std::uint64_t identity = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> std::hex >> identity;
+  const std::uint64_t maker = identity >> 24 & 0xff, features = maker == kApple ? 0 : getauxval(AT_HWCAP2);
+  return {{nullptr, (features >> kI8mm & 1) && hasDotProduct() && maker != kQualcomm, &addNeonI8mmKernels},
+          {nullptr, (features >> kBf16 & 1) != 0, &addNeonBf16Kernels}};
 }
+
+#else
+
+std::vector<Level> matrixLevels() { return {}; }
+
 #endif
 
 std::vector<Level> vectorLevels() {
-  std::vector<Level> all{{"neon", true, &addNeonKernels}, {nullptr, hasDotProduct(), &addNeonDotKernels}};
-#if defined(WARPWEFT_NEON_I8MM)
-  all.push_back({nullptr, hasDotProduct() && hasI8mm(), &addNeonI8mmKernels});
-#endif
+  std::vector<Level> all = matrixLevels();
+  all.insert(all.begin(), {{"neon", true, &addNeonKernels}, {nullptr, hasDotProduct(), &addNeonDotKernels}});
   return all;
 }
 

@@ -22,7 +22,7 @@ void addAvx2Kernels(KernelSet& set) {
   addSifts(set);
   addFloatKernels<6, 2>(set, "avx2");
   addIntegerKernels<2>(set, "avx2");
-  set.add(broadcastKernel<Int16Pairs<>, 6, 2>("i16", "avx2"));
+  addBroadcastKernels<Int16Pairs<>, 6, 2>(set, "i16", "avx2");
 }
 
 }  // namespace warpweft

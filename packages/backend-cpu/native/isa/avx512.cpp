@@ -24,7 +24,7 @@ void addAvx512Kernels(KernelSet& set) {
   addWidening(set);
   addFloatKernels<8, 3>(set, "avx512");
   addIntegerKernels<3>(set, "avx512");
-  set.add(broadcastKernel<Int16Pairs<>, 8, 3>("i16", "avx512"));
+  addBroadcastKernels<Int16Pairs<>, 8, 3>(set, "i16", "avx512");
   addQuantizedKernel<WidenedSteps, Form::quantized, 2, 2>(set, "avx512");
 }
 

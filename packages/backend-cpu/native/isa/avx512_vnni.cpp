@@ -16,8 +16,8 @@ struct Dot {
 }  // namespace
 
 void addAvx512VnniKernels(KernelSet& set) {
-  set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 8, 3>("i8", "avx512vnni"));
-  set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 8, 3>("u8", "avx512vnni"));
+  addBroadcastKernels<VnniQuads<std::int8_t, Dot>, 8, 3>(set, "i8", "avx512vnni");
+  addBroadcastKernels<VnniQuads<std::uint8_t, Dot>, 8, 3>(set, "u8", "avx512vnni");
   addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::quantized, 2, 2>(set, "avx512vnni");
   addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::expanded, 8, 3>(set, "avx512vnni");
 }

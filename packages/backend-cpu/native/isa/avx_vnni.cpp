@@ -16,8 +16,8 @@ struct Dot {
 }  // namespace
 
 void addAvxVnniKernels(KernelSet& set) {
-  set.add(broadcastKernel<VnniQuads<std::int8_t, Dot>, 5, 2>("i8", "avxvnni"));
-  set.add(broadcastKernel<VnniQuads<std::uint8_t, Dot>, 5, 2>("u8", "avxvnni"));
+  addBroadcastKernels<VnniQuads<std::int8_t, Dot>, 6, 2>(set, "i8", "avxvnni");
+  addBroadcastKernels<VnniQuads<std::uint8_t, Dot>, 6, 2>(set, "u8", "avxvnni");
   addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::quantized, 2, 2>(set, "avxvnni");
   addQuantizedKernel<RoundedSteps<VnniDot<Dot>>, Form::expanded, 6, 1>(set, "avxvnni");
 }

@@ -36,8 +36,8 @@ struct SignedDot : WideDot {
 }  // namespace
 
 void addNeonDotKernels(KernelSet& set) {
-  set.add(broadcastKernel<DotQuads<std::int8_t>, 6, 4>("i8", "neondot"));
-  set.add(broadcastKernel<DotQuads<std::uint8_t>, 6, 4>("u8", "neondot"));
+  addBroadcastKernels<DotQuads<std::int8_t>, 6, 4>(set, "i8", "neondot");
+  addBroadcastKernels<DotQuads<std::uint8_t>, 6, 4>(set, "u8", "neondot");
   addQuantizedKernel<RoundedSteps<SignedDot>, Form::quantized, 2, 1>(set, "neondot");
   addQuantizedKernel<RoundedSteps<SignedDot>, Form::expanded, 4, 1>(set, "neondot");
 }

@@ -1,6 +1,7 @@
 // Arm's 8-bit matrix instructions, each of which multiplies 2 × 8 by 8 × 2.
 #include "../simd/neon.h"
 
+#include "../kernels/mmla.h"
 #include "../kernels/quantized.h"
 
 namespace warpweft {
@@ -55,8 +56,31 @@ struct MatrixSteps : RoundedSteps<Octets> {
   }
 };
 
+template <class Byte>
+struct ByteMatrices : Plain<std::uint32_t> {
+  using Operand = Byte;
+  static constexpr int kKr = 8;
+
+  static WW_INLINE Vec madd(uint8x16_t a, uint8x16_t b, Vec sum) {
+    if constexpr (std::is_unsigned_v<Byte>) return vmmlaq_u32(sum, a, b);
+    return vreinterpretq_u32_s32(
+        vmmlaq_s32(vreinterpretq_s32_u32(sum), vreinterpretq_s8_u8(a), vreinterpretq_s8_u8(b)));
+  }
+};
+
+template <class Byte, Form... kForms>
+void addByteKernels(KernelSet& set, const char* arithmetic) {
+  (set.add(panelKernel<ByteMatrices<Byte>, std::uint32_t, MmlaKernel<ByteMatrices<Byte>, kForms>>(
+       arithmetic, "neoni8mm", std::make_integer_sequence<int, 6>{})),
+   ...);
+}
+
 }  // namespace
 
-void addNeonI8mmKernels(KernelSet& set) { addQuantizedKernel<MatrixSteps, Form::expanded, 4, 1>(set, "neoni8mm"); }
+void addNeonI8mmKernels(KernelSet& set) {
+  addByteKernels<std::int8_t, Form::broadcast, Form::shifted>(set, "i8");
+  addByteKernels<std::uint8_t, Form::broadcast, Form::shifted>(set, "u8");
+  addQuantizedKernel<MatrixSteps, Form::expanded, 4, 1>(set, "neoni8mm");
+}
 
 }  // namespace warpweft

@@ -66,7 +66,7 @@ class Product {
         lines(cache.matrix.hasRowsOf(cache.matrix.dtype) ? ceilDiv(width * cache.matrix.width, kCacheLineBytes) : 0),
         isScoring_(isScoring) {
     require(product["kind"].is("packed") || product["kind"].is("unpacked"), "attention does not read b in this form");
-    require(kernel.lhs == kernel.sum && !kernel.packLhs && kernel.kr == 1, "the kernel does not read plain rows");
+    require(kernel.lhs == kernel.sum && kernel.kr == 1, "the kernel does not read plain rows");
     rhs_ = isScoring ? Rhs::decode(decoder, product, cache.matrix.transposed(), kernel, width, blockKeys)
                      : Rhs::decode(decoder, product, cache.matrix, kernel, blockKeys, width);
   }

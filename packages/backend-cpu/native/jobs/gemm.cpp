@@ -9,8 +9,10 @@ void multiplyRows(const Microkernel& kernel, Index mr, Call& call, Index rows) {
   while (true) {
     const Index count = nextPart(rows, mr);
     // The kernel prefetches the sums of each tile but the first.
-    for (Index i = count; call.update != Update::overwrite && i < count + mr; ++i)
-      prefetch<CacheLevel::second>(addressOf(call.c, i * call.cPitch));
+    for (Index i = count; call.update != Update::overwrite && i < count + mr; ++i) {
+      for (Index byte = 0; byte < kernel.nr * widthOf(kernel.sum); byte += kCacheLineBytes)
+        prefetch<CacheLevel::second>(addressOf(call.c, i * call.cPitch + byte));
+    }
     kernel.byRows[count - 1](call);
     call.ahead.address += static_cast<std::uintptr_t>(count * call.ahead.rowStep);
     if ((rows -= count) == 0) return;

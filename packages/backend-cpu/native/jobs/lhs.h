@@ -18,7 +18,7 @@ class Lhs {
       return;
     }
     if (!a) widenOne_ = decoder.kernels.move(DType::float64, kernel.lhs);
-    isInPlace_ = a && source_->isInPlace() && matrix()->columns.size % kernel.kr == 0 && !kernel.packLhs;
+    isInPlace_ = a && source_->isInPlace() && matrix()->columns.size % kernel.kr == 0;
     if (!isInPlace_) buffer_ = decoder.scratch.reserve(mc, kc, widthOf(kernel.lhs));
   }
 
@@ -38,12 +38,11 @@ class Lhs {
       double one = 1;
       widenOne_({reinterpret_cast<std::byte*>(&one), 0, 0}, buffer, rows, depth);
     }
-    // Zeros pad k to a multiple of kr, so what b has there does not matter.
+    // Zeros pad k to a multiple of kr.
     const Index padded = kernel_.kr == 1 ? depth : roundUp(depth, kernel_.kr);
     for (Index i = 0; padded > depth && i < rows; ++i) {
       std::fill(buffer.at(i, depth, width).data, buffer.at(i, padded, width).data, std::byte{0});
     }
-    if (kernel_.packLhs) kernel_.packLhs(buffer, rows, padded);
     return buffer;
   }
 

@@ -29,46 +29,60 @@ Packer::Packer(Decoder& decoder, const Matrix& b, const Microkernel& kernel, DTy
                          : decoder.scratch.reserve(kRowsAtOnce, maxColumns, width_);
 }
 
-void Packer::pack(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const {
+bool Packer::pack(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const {
   if (isByColumns_) return packByColumns(arguments, block, panels, scratch);
-  packByRows(arguments, block, panels, scratch);
+  return packByRows(arguments, block, panels, scratch);
 }
 
-void Packer::packByRows(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const {
+bool Packer::packByRows(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const {
   const Index nr = kernel_.nr, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
   const Index rowsAtOnce = source_.matrix().isStrided || kernel_.packRhs ? kRowsAtOnce : block.rows.size();
-  const Plane buffer = buffer_.in(scratch);
+  bool hasTiny = false;
   for (Index k = block.rows.begin; k < block.rows.end; k += rowsAtOnce) {
     const Range rows = block.rows.chunk(k, rowsAtOnce);
-    if (kernel_.packRhs) source_.copy(arguments, {block.batch, rows, block.columns}, buffer);
+    Plane lines = buffer_.in(scratch);
+    if (kernel_.packRhs && rows.size() % kernel_.kr == 0) {
+      lines = source_.view(arguments, {block.batch, rows, block.columns}, lines);
+    } else if (kernel_.packRhs) {
+      source_.copy(arguments, {block.batch, rows, block.columns}, lines);
+    }
     std::byte* panel = panels + (k - block.rows.begin) * nr * width_;
     for (Index j = block.columns.begin; j < block.columns.end; j += nr, panel += panelBytes) {
       const Range columns = block.columns.chunk(j, nr);
       if (kernel_.packRhs) {
-        kernel_.packRhs(buffer.at(0, j - block.columns.begin, width_), panel, rows.size(), columns.size(), width_,
-                        moves_);
+        hasTiny |= kernel_.packRhs(lines.at(0, j - block.columns.begin, width_), panel, rows.size(), columns.size(),
+                                   width_, moves_);
       } else {
         source_.copy(arguments, {block.batch, rows, columns}, {panel, nr});
       }
     }
   }
+  return hasTiny;
 }
 
-void Packer::packByColumns(const Arguments& arguments, const Block& block, std::byte* panel, std::byte* scratch) const {
+bool Packer::packByColumns(const Arguments& arguments, const Block& block, std::byte* panel, std::byte* scratch) const {
   const Index nr = kernel_.nr, panelBytes = panelElements(kernel_, block.rows.size()) * width_;
   const Plane buffer = buffer_.in(scratch);
+  bool hasTiny = false;
   for (Index j = block.columns.begin; j < block.columns.end; j += nr, panel += panelBytes) {
     const Block lines{block.batch, block.columns.chunk(j, nr), block.rows};
     source_.copy(arguments, lines, kernel_.packRhs ? buffer : Plane{panel, 1, nr});
     if (kernel_.packRhs)
-      kernel_.packRhs(buffer.transposed(), panel, block.rows.size(), lines.rows.size(), width_, moves_);
+      hasTiny |= kernel_.packRhs(buffer.transposed(), panel, block.rows.size(), lines.rows.size(), width_, moves_);
   }
+  return hasTiny;
 }
 
 PackedLayout::PackedLayout(const Matrix& panels, const Microkernel& microkernel, Index batch, Index depth,
-                           Index columns, Index kc)
-    : kernel(microkernel), matrices(panels), paddedColumns(roundUp(columns, kernel.nr)) {
-  matrices.expect(batch, 1, checkedProduct(roundUp(depth, kernel.kr), paddedColumns));
+                           Index columns, Index blockDepth)
+    : kernel(microkernel),
+      matrices(panels),
+      kc(blockDepth),
+      paddedColumns(roundUp(columns, kernel.nr)),
+      panelElements(checkedProduct(roundUp(depth, kernel.kr), paddedColumns)),
+      hasFlags(kernel.packRhs && !isIntegral(kernel.sum)) {
+  const Index flags = hasFlags ? ceilDiv(depth, kc) * (paddedColumns / kernel.nr) : 0;
+  matrices.expect(batch, 1, panelElements + roundUp(flags, kCacheLineBytes));
   require(matrices.hasRowsOf(matrices.dtype) && kc % kernel.kr == 0,
           "packed panels must be contiguous, and kc a multiple of kr");
 }
@@ -76,6 +90,13 @@ PackedLayout::PackedLayout(const Matrix& panels, const Microkernel& microkernel,
 std::byte* PackedLayout::find(const Arguments& arguments, Index batchIndex, Range ks, Index column) const {
   return matrices.plane(arguments, batchIndex, 0, ks.begin * paddedColumns + column * roundUp(ks.size(), kernel.kr))
       .data;
+}
+
+std::pair<std::byte*, std::byte*> PackedLayout::flagsOf(const Arguments& arguments, const Block& block) const {
+  if (!hasFlags) return {};
+  std::byte* row = matrices.plane(arguments, block.batch, 0, panelElements).data +
+                   block.rows.begin / kc * (paddedColumns / kernel.nr);
+  return {row + block.columns.begin / kernel.nr, row + ceilDiv(block.columns.end, kernel.nr)};
 }
 
 namespace {
@@ -95,7 +116,9 @@ class PackJob : public Job {
   void run(const Arguments& arguments, const Workers& workers) const override {
     workers.run(grid_.tasks(), [&](Index task, std::byte* scratch) {
       grid_.forEachBlock(task, [&](const Block& block) {
-        packer_.pack(arguments, block, layout_.find(arguments, block.batch, block.rows, block.columns.begin), scratch);
+        std::byte* panels = layout_.find(arguments, block.batch, block.rows, block.columns.begin);
+        const auto [first, last] = layout_.flagsOf(arguments, block);
+        std::fill(first, last, std::byte{packer_.pack(arguments, block, panels, scratch)});
       });
     });
   }

@@ -18,11 +18,12 @@ class Packer {
   const Matrix& lines() const { return source_.matrix(); }
   Block linesOf(const Block& block) const { return isByColumns_ ? block.transposed() : block; }
 
-  void pack(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
+  // Returns what a PackRhs does.
+  bool pack(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
 
  private:
-  void packByRows(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
-  void packByColumns(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
+  bool packByRows(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
+  bool packByColumns(const Arguments& arguments, const Block& block, std::byte* panels, std::byte* scratch) const;
 
   const Microkernel& kernel_;
   Index width_;
@@ -33,16 +34,20 @@ class Packer {
 };
 
 // A whole b, packed ahead of time: each matrix of the batch kc rows at a time, each as above.
-// So any kc × nc block is contiguous.
+// So any kc × nc block is contiguous. For a kernel that may find b tiny, a flag for each micro-panel follows.
 struct PackedLayout {
   PackedLayout(const Matrix& panels, const Microkernel& kernel, Index batch, Index depth, Index columns, Index kc);
 
   // Of a block that starts at multiples of kc and nr.
   std::byte* find(const Arguments& arguments, Index batchIndex, Range ks, Index column) const;
 
+  // Those of the block's micro-panels, which are empty unless the kernel has them.
+  std::pair<std::byte*, std::byte*> flagsOf(const Arguments& arguments, const Block& block) const;
+
   const Microkernel& kernel;
   Matrix matrices;  // one row per matrix
-  Index paddedColumns;
+  Index kc, paddedColumns, panelElements;
+  bool hasFlags;
 };
 
 }  // namespace warpweft

@@ -70,7 +70,7 @@ class Packed : public Rhs {
         panels_(reservePanels(decoder, limits)) {}
 
   void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
-    packer_.pack(arguments, block, scratch + panels_, scratch);
+    call.hasTinyRhs = packer_.pack(arguments, block, scratch + panels_, scratch);
     presentPanels(kernel_, scratch + panels_, block.rows.size(), call);
   }
 
@@ -103,6 +103,8 @@ class Prepacked : public Rhs {
 
   void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
     std::byte* panels = layout_.find(arguments, block.batch, block.rows, block.columns.begin);
+    const auto [first, last] = layout_.flagsOf(arguments, block);
+    call.hasTinyRhs = std::find(first, last, std::byte{true}) != last;
     if (widen_) widen_({panels, 0}, {scratch + widened_, 0}, 1, elementsOf(block));
     presentPanels(layout_.kernel, widen_ ? scratch + widened_ : panels, block.rows.size(), call);
   }
@@ -154,26 +156,32 @@ class Quantized : public Rhs {
   Index buffer_;
 };
 
-// Row k of b is a shifted line of a staged image, so each cell is copied once, however many taps read it.
+// Row k of b is a shifted line of a staged image, so each cell is copied once, however many taps read it. Where the
+// kernel takes kr terms at once, so many channels are then packed into one cell.
 class Shifted : public Rhs {
  public:
   Shifted(Decoder& decoder, Field source, const Matrix& b, const Limits& limits)
-      : staging_(decoder, source["staging"], limits.kernel.rhs), width_(widthOf(limits.kernel.rhs)) {
+      : kernel_(limits.kernel),
+        moves_(decoder.kernels),
+        staging_(decoder, source["staging"], limits.kernel.rhs),
+        width_(widthOf(limits.kernel.rhs)) {
     if (const auto gaps = source.find("gaps")) {
       rowPixels_ = (*gaps)["pixels"].integer(1);
       gap_ = (*gaps)["cells"].integer(0, 1 << 24);
     }
-    const Index taps = staging_.tapCount();
+    const Index taps = staging_.tapCount(), kr = kernel_.kr;
     const Matrix& image = staging_.image.matrix();
-    require(limits.depth % taps == 0 && b.rows.size % taps == 0, "a block must be whole channels");
+    require(limits.depth % (taps * kr) == 0 && b.rows.size % (taps * kr) == 0, "a block must be whole cells");
     require(gap_ == 0 || limits.columns % rowPixels_ == 0, "a block must be whole rows");
     require(image.columns.size >= cellsOf({0, b.columns.size}).end, "the staged image is too short");
     image.expect(b.batch.size, checkedProduct(b.rows.size / taps, staging_.lines), image.columns.size);
-    buffer_ = decoder.scratch.reserve(limits.depth / taps * staging_.lines, cellsOf({0, limits.columns}).end, width_);
-    for (Index channel = 0; channel < limits.depth / taps; ++channel) {
+    const Index lines = limits.depth / taps * staging_.lines, cells = cellsOf({0, limits.columns}).end;
+    lines_ = decoder.scratch.reserve(lines, cells, width_);
+    cells_ = kr == 1 ? lines_ : decoder.scratch.reserve(lines / kr, cells + kernel_.nr, width_ * kr);
+    for (Index group = 0; group < limits.depth / (taps * kr); ++group) {
       for (const auto& [line, shift] : staging_.taps) {
         offsets_.push_back(
-            static_cast<std::int32_t>(((channel * staging_.lines + line) * buffer_.pitch + shift) * width_));
+            static_cast<std::int32_t>(((group * staging_.lines + line) * cells_.pitch + shift) * width_ * kr));
       }
     }
   }
@@ -181,25 +189,40 @@ class Shifted : public Rhs {
   void present(const Arguments& arguments, const Block& block, std::byte* scratch, Call& call) const override {
     const auto lineOf = [&](Index k) { return k / staging_.tapCount() * staging_.lines; };
     const Block cells{block.batch, {lineOf(block.rows.begin), lineOf(block.rows.end)}, cellsOf(block.columns)};
-    staging_.image.copy(arguments, cells, buffer_.in(scratch));
-    call.b = buffer_.in(scratch).data;
+    staging_.image.copy(arguments, cells, lines_.in(scratch));
+    if (kernel_.packRhs) call.hasTinyRhs = packCells(cells.rows.size() / kernel_.kr, cells.columns.size(), scratch);
+    call.b = cells_.in(scratch).data;
     call.bOffsets = offsets_.data();
   }
 
   Segments segments() const override {
-    return gap_ == 0 ? Rhs::segments() : Segments{rowPixels_, (rowPixels_ + gap_) * width_};
+    return gap_ == 0 ? Rhs::segments() : Segments{rowPixels_, (rowPixels_ + gap_) * width_ * kernel_.kr};
   }
 
  private:
+  bool packCells(Index lines, Index columns, std::byte* scratch) const {
+    const Index kr = kernel_.kr, perChannel = staging_.lines;
+    bool hasTiny = false;
+    for (Index line = 0; line < lines; ++line) {
+      const Index first = line / perChannel * perChannel * kr + line % perChannel;
+      const Plane channels{lines_.in(scratch).at(first, 0, width_).data, lines_.pitch * perChannel};
+      hasTiny |=
+          kernel_.packRhs(channels, cells_.in(scratch).at(line, 0, width_ * kr).data, kr, columns, width_, moves_);
+    }
+    return hasTiny;
+  }
+
   // Those under all the taps of these pixels.
   Range cellsOf(Range pixels) const {
     const auto cellOf = [&](Index pixel) { return pixel + checkedProduct(pixel / rowPixels_, gap_); };
     return {cellOf(pixels.begin), cellOf(pixels.end - 1) + 1 + staging_.halo};
   }
 
+  const Microkernel& kernel_;
+  const KernelSet& moves_;
   Staging staging_;
   Index rowPixels_ = 1, gap_ = 0, width_;
-  ScratchLayout::Region buffer_;
+  ScratchLayout::Region lines_, cells_;
   std::vector<std::int32_t> offsets_;
 };
 

@@ -17,10 +17,11 @@ struct Plain {
   static constexpr int kParts = 1;  // lanes per element
   static constexpr int kKr = 1;     // elements per lane
   static constexpr bool kExact = true;
-  static constexpr std::uint32_t kLhsZero = 0;  // what a lane of zeros is, once packed
-  static constexpr PackLhs kPackLhs = nullptr;
+  static constexpr std::uint32_t kRhsZero = 0;  // what a lane of zeros is, once packed
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) { return S::madd(a, b, sum); }
+  // The last step of a PackRhs, on rows of packed elements. It returns what that does.
+  static bool prepareRhs(Plane, Index, Index) { return false; }
 };
 
 // (re, im) in neighbouring lanes. A step adds a.re · b and then a.im · (i · b): two real multiply-adds, none wasted.
@@ -49,24 +50,23 @@ struct Widened : Plain<Lane> {
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) { return Simd<Lane>::template maddHalves<kSigned>(a, b, sum); }
 };
 
-// Four bytes per lane, by VNNI, whose `Dot` multiplies unsigned bytes by signed ones. Flipping the top bits of a moves
-// it by 128 into the other range. The kernel undoes that by subtracting what a row of flipped zeros gives.
+// Four bytes per lane, by VNNI, whose `Dot` multiplies unsigned bytes by signed ones. Flipping the top bits of b moves
+// it by 128 into the other range. The kernel undoes that by subtracting what a column of flipped zeros gives.
 template <class Byte, class Dot>
 struct VnniQuads : Plain<std::uint32_t> {
   using Operand = Byte;
   static constexpr int kKr = 4;
-  static constexpr std::uint32_t kLhsZero = 0x80808080;
-
-  static void flip(Plane a, Index rows, Index depth) {
-    for (Index i = 0; i < rows; ++i) {
-      std::uint8_t* row = rowOf<std::uint8_t>(a, i);
-      for (Index k = 0; k < depth; ++k) row[k] ^= 0x80;
-    }
-  }
-  static constexpr PackLhs kPackLhs = &flip;
+  static constexpr std::uint32_t kRhsZero = 0x80808080;
 
   static WW_INLINE Vec madd(Vec a, Vec b, Vec sum) {
-    return std::is_signed_v<Byte> ? Dot::add(sum, a, b) : Dot::add(sum, b, a);
+    return std::is_signed_v<Byte> ? Dot::add(sum, b, a) : Dot::add(sum, a, b);
+  }
+  static bool prepareRhs(Plane b, Index rows, Index columns) {
+    for (Index i = 0; i < rows; ++i) {
+      auto* quads = reinterpret_cast<std::uint32_t*>(rowOf<Byte>(b, i));
+      for (Index j = 0; j < columns / kKr; ++j) quads[j] ^= kRhsZero;
+    }
+    return false;
   }
 };
 
@@ -86,7 +86,6 @@ Microkernel microkernel(const char* arithmetic, const char* isa, Form form, int 
   kernel.exact = Arithmetic::kExact;
   // Two multipliers of 32 bytes each, and a complex term is two vectors' worth.
   kernel.cyclesPerTerm = sizeof(typename Arithmetic::Sum) * Arithmetic::kParts / (64.0 * Arithmetic::kKr);
-  kernel.packLhs = Arithmetic::kPackLhs;
   ((kernel.byRows[kernel.mr++] = byRows), ...);
   return kernel;
 }

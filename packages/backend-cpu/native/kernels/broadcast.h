@@ -1,70 +1,49 @@
 // The register microkernel: a few rows of a, each element broadcast, times a few vectors of b. See Call.
 #pragma once
 
-#include <utility>
-
 #include "epilogue.h"
+#include "panels.h"
 
 namespace warpweft {
 namespace {
 
-// A PackRhs that puts kKr consecutive k of a column side by side.
-template <int kKr, int kNr>
-void packGroups(Plane b, std::byte* panel, Index depth, Index columns, Index width, const KernelSet& moves) {
-  const Index groups = ceilDiv(depth, kKr);
-  if (b.columnStride != 1) {
-    return moves.movesOfWidth[width * kKr]({b.data, 1, b.columnStride / kKr}, {panel, kNr}, groups, columns);
-  }
-  const auto interleave = [&](auto* target) {
-    for (Index group = 0; group < groups; ++group, target += kNr * kKr) {
-      const auto* source = rowOf<std::remove_pointer_t<decltype(target)>>(b, group * kKr);
-      const auto weave = [&](Index first, Index count) {
-        WW_INDEPENDENT
-        for (Index j = first; j < first + count; ++j) {
-          for (int i = 0; i < kKr; ++i) target[j * kKr + i] = source[i * b.rowStride + j];
-        }
-      };
-      // In runs that the compiler can see fill a vector, which nr bytes need not.
-      Index j = 0;
-      for (; j + 16 <= columns; j += 16) weave(j, 16);
-      weave(j, columns - j);
-    }
-  };
-  if constexpr (kKr == 2) {
-    if (width == 2) return interleave(reinterpret_cast<std::uint16_t*>(panel));
-  }
-  interleave(reinterpret_cast<std::uint8_t*>(panel));
+// GCC would keep a copy of an integer sum for each type of vector that an x86 intrinsic takes it as, and spill.
+template <class Vec>
+WW_INLINE void disguise([[maybe_unused]] Vec& sum) {
+#if defined(__x86_64__) && !defined(__clang__)
+  if constexpr (sizeof(Vec) >= 32) __asm__("" : "+v"(sum));
+#endif
 }
 
 // `kPanelVectors` vectors make a micro-panel of b, and `kMaxRows` rows of that many fill the registers.
-template <class Arithmetic, class Rhs, Form kForm, int kMaxRows, int kPanelVectors>
+template <class Arithmetic, class Rhs, Form kRhsForm, int kMaxRows, int kPanelVectors>
 struct BroadcastKernel {
   using Lane = typename Arithmetic::Lane;
   using S = Simd<Lane>;
   using Vec = typename S::Vec;
-  static constexpr int kPanelLanes = kPanelVectors * S::kLanes;
+  static constexpr Form kForm = kRhsForm;
+  static constexpr int kPanelLanes = kPanelVectors * S::kLanes, kNr = kPanelLanes / Arithmetic::kParts;
   // Two k at a time take fewer instructions, which counts on an x86 core that runs another thread too. With more of
   // them, with other arithmetic or on Arm, GCC spills sums.
   static constexpr bool kTakesPairs = std::is_floating_point_v<typename Arithmetic::Sum> && sizeof(Vec) >= 32;
   static constexpr bool kFinishes = std::is_same_v<typename Arithmetic::Sum, float> && std::is_same_v<Rhs, float>;
-  // Where packing offsets a, one more row sums what that adds.
-  static constexpr bool kOffsetsLhs = Arithmetic::kLhsZero != 0;
+  static constexpr bool kOffsetsRhs = Arithmetic::kRhsZero != 0;
   // A tile of so few steps is over before the next one's sums could arrive, so it fetches those of the rows below.
   static constexpr Index kShallowDepth = 32;
 
-  // Where a tile starts.
+  // Where a tile starts. Unless b is volatile, GCC advances it and c as one vector, in a register that the sums need.
   struct Cursor {
-    const std::byte* b;
+    const std::byte* volatile b;
     Lane* c;
+    const Lane* origins;  // what each row's sums start from, if packing offsets b
     std::uintptr_t ahead;
   };
 
   template <int kRows, int kVectors, bool kRagged>
   struct Tile {
-    static constexpr int kSumRows = kRows + (kOffsetsLhs ? 1 : 0);
     static constexpr int kPanels = (kVectors + kPanelVectors - 1) / kPanelVectors;
 
-    Vec sums[kSumRows][kVectors];
+    Vec sums[kRows][kVectors];
     int lastPart;
     int lastLanes;  // of the last vector, if ragged
 
@@ -73,13 +52,15 @@ struct BroadcastKernel {
       return kRagged && vector == kVectors - 1 ? loadFirst<S>(source, lastLanes) : S::load(source);
     }
 
-    WW_INLINE void start(const Lane* c, Index pitch, bool resume) {
-      WW_UNROLL(9)
-      for (int i = 0; i < kSumRows; ++i) {
+    WW_INLINE void start(const Cursor& cursor, Index pitch, bool resume) {
+      WW_UNROLL(8)
+      for (int i = 0; i < kRows; ++i) {
         WW_UNROLL(12)
-        for (int v = 0; v < kVectors; ++v) sums[i][v] = S::zero();
+        for (int v = 0; v < kVectors; ++v) sums[i][v] = kOffsetsRhs ? S::splat(cursor.origins[i]) : S::zero();
       }
       if (!resume) return;
+      const Lane* c = cursor.c;
+      if constexpr (kOffsetsRhs) return add(c, pitch);
       WW_UNROLL(8)
       for (int i = 0; i < kRows; ++i, c += pitch) {
         WW_UNROLL(12)
@@ -89,18 +70,37 @@ struct BroadcastKernel {
 
     // One k: the outer product of a column of a and a row of b.
     WW_INLINE void step(const std::byte* const (&a)[kRows], Index aOffset, const std::byte* b, Index bPanel) {
+      const auto factorOf = [&](int i, int part) {
+        Lane element;
+        std::memcpy(&element, a[i] + aOffset + part * sizeof(Lane), sizeof(Lane));
+        return S::splat(element);
+      };
+      const auto vectorOf = [&](int v) {
+        const Rhs* source =
+            reinterpret_cast<const Rhs*>(b + v / kPanelVectors * bPanel) + v % kPanelVectors * S::kLanes;
+        return Arithmetic::kKr > 1 ? S::load(source) : load(source, v);
+      };
+      // The shorter side stays in registers, and the other passes through one.
+      if constexpr (kRows < kVectors && Arithmetic::kParts == 1) {
+        Vec column[kRows];
+        WW_UNROLL(3)
+        for (int i = 0; i < kRows; ++i) column[i] = factorOf(i, 0);
+        WW_UNROLL(12)
+        for (int v = 0; v < kVectors; ++v) {
+          const Vec passing = vectorOf(v);
+          WW_UNROLL(3)
+          for (int i = 0; i < kRows; ++i) sums[i][v] = Arithmetic::madd(column[i], passing, sums[i][v]);
+        }
+        return;
+      }
       Vec row[kVectors];
       WW_UNROLL(12)
-      for (int v = 0; v < kVectors; ++v) {
-        row[v] = load(reinterpret_cast<const Rhs*>(b + v / kPanelVectors * bPanel) + v % kPanelVectors * S::kLanes, v);
-      }
+      for (int v = 0; v < kVectors; ++v) row[v] = vectorOf(v);
       // GCC spills sums if it unrolls the two parts, so their count is one that it cannot see.
       for (int part = 0;; ++part) {
-        WW_UNROLL(9)
-        for (int i = 0; i < kSumRows; ++i) {
-          auto element = static_cast<Lane>(Arithmetic::kLhsZero);
-          if (i < kRows) std::memcpy(&element, a[i] + aOffset + part * sizeof(Lane), sizeof(Lane));
-          const Vec factor = S::splat(element);
+        WW_UNROLL(8)
+        for (int i = 0; i < kRows; ++i) {
+          const Vec factor = factorOf(i, part);
           WW_UNROLL(12)
           for (int v = 0; v < kVectors; ++v) sums[i][v] = Arithmetic::madd(factor, row[v], sums[i][v]);
         }
@@ -125,7 +125,7 @@ struct BroadcastKernel {
       for (int i = 0; i < kRows; ++i, c += pitch) {
         WW_UNROLL(12)
         for (int v = 0; v < kVectors; ++v) {
-          if constexpr (kOffsetsLhs) sums[i][v] = S::sub(sums[i][v], sums[kRows][v]);
+          if constexpr (kRagged && std::is_integral_v<Lane>) disguise(sums[i][v]);
           if (kRagged && v == kVectors - 1 && lastLanes < S::kLanes) {
             storeFirst<S>(c + v * S::kLanes, sums[i][v], lastLanes);
           } else {
@@ -154,11 +154,11 @@ struct BroadcastKernel {
         return kForm == Form::indirect ? offsets[k] : k * Index{Arithmetic::kParts * sizeof(Lane)};
       };
 
-      for (; count > 0; --count, cursor.b += kPanels * bPanel, cursor.c += kVectors * S::kLanes) {
+      for (; count > 0; --count, cursor.b = cursor.b + kPanels * bPanel, cursor.c += kVectors * S::kLanes) {
         Tile tile;
         tile.lastLanes = lastLanes;
         if constexpr (Arithmetic::kParts > 1) tile.lastPart = lastPart;
-        tile.start(cursor.c, cPitch, call.update == Update::resume);
+        tile.start(cursor, cPitch, call.update == Update::resume);
         const std::byte* b = cursor.b;
         if constexpr (kForm == Form::shifted) {
           for (Index k = 0; k < depth; ++k) tile.step(a, at(k), b + call.bOffsets[k], bPanel);
@@ -214,13 +214,26 @@ struct BroadcastKernel {
     Tile<kRows, kVectors, true>::multiply(call, cursor, 1, lanes - (kVectors - 1) * S::kLanes);
   }
 
+  // A row of a times a column of packed zeros.
+  static WW_INLINE Lane timesZeros(const std::byte* a, Index depth) {
+    const auto* row = reinterpret_cast<const Lane*>(a);
+    const Vec zeros = S::splat(Arithmetic::kRhsZero);
+    Vec sum = S::zero();
+    for (; depth > S::kLanes; depth -= S::kLanes, row += S::kLanes) sum = Arithmetic::madd(S::load(row), zeros, sum);
+    return sumLanes<Lane>(Arithmetic::madd(loadFirst<S>(row, static_cast<int>(depth)), zeros, sum));
+  }
+
   template <int kRows>
   static void multiply(const Call& call) {
     // Few rows take several panels at once, to have enough independent sums to hide the multiply-add's latency.
     constexpr int kWidth = kRows * kPanelVectors >= 8 ? 1 : (kRows == 1 ? 8 : 4) / kPanelVectors;
     const Index lanes = call.columns * Arithmetic::kParts;
     Index panels = lanes / kPanelLanes;
-    Cursor cursor{call.b, reinterpret_cast<Lane*>(call.c), call.ahead.address};
+    Lane origins[kRows];
+    Cursor cursor{call.b, reinterpret_cast<Lane*>(call.c), origins, call.ahead.address};
+    if constexpr (kOffsetsRhs) {
+      for (int i = 0; i < kRows; ++i) origins[i] = 0 - timesZeros(call.a + i * call.aPitch, call.depth);
+    }
     if constexpr (kWidth > 1 && kRows < kMaxRows) {
       if (panels >= kWidth) Tile<kRows, kWidth * kPanelVectors, false>::multiply(call, cursor, panels / kWidth, 0);
       panels %= kWidth;
@@ -228,22 +241,20 @@ struct BroadcastKernel {
     if (panels > 0) Tile<kRows, kPanelVectors, false>::multiply(call, cursor, panels, 0);
     if (lanes % kPanelLanes > 0) multiplyRest<kRows>(call, cursor, static_cast<int>(lanes % kPanelLanes));
   }
-
-  template <int... kRowsLessOne>
-  static Microkernel describe(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
-    constexpr int kNr = kPanelLanes / Arithmetic::kParts;
-    Microkernel kernel = microkernel<Arithmetic, Rhs>(arithmetic, isa, kForm, kNr, &multiply<kRowsLessOne + 1>...);
-    kernel.finishes = kFinishes;
-    if constexpr (Arithmetic::kKr > 1) kernel.packRhs = &packGroups<Arithmetic::kKr, kNr>;
-    return kernel;
-  }
 };
 
 template <class Arithmetic, int kRows, int kVectors, Form kForm = Form::broadcast,
           class Rhs = typename Arithmetic::Lane>
 Microkernel broadcastKernel(const char* arithmetic, const char* isa) {
-  return BroadcastKernel<Arithmetic, Rhs, kForm, kRows, kVectors>::describe(arithmetic, isa,
-                                                                            std::make_integer_sequence<int, kRows>{});
+  using Kernel = BroadcastKernel<Arithmetic, Rhs, kForm, kRows, kVectors>;
+  return panelKernel<Arithmetic, Rhs, Kernel>(arithmetic, isa, std::make_integer_sequence<int, kRows>{});
+}
+
+// For a b in micro-panels, and for a staged image.
+template <class Arithmetic, int kRows, int kVectors>
+void addBroadcastKernels(KernelSet& set, const char* arithmetic, const char* isa) {
+  set.add(broadcastKernel<Arithmetic, kRows, kVectors>(arithmetic, isa));
+  set.add(broadcastKernel<Arithmetic, kRows, kVectors, Form::shifted>(arithmetic, isa));
 }
 
 }  // namespace

@@ -16,13 +16,18 @@ struct Mover {
   // Whether a vector of floats can be loaded from the one and stored to the other.
   static constexpr bool kThroughFloats =
       (std::is_same_v<To, float> && (std::is_same_v<From, float> || kIsMinifloat<From>)) ||
-      (std::is_same_v<From, float> && std::is_same_v<To, Half>);
+      (std::is_same_v<From, float> && kIsMinifloat<To> && sizeof(To) == 2);
   static constexpr bool kThroughVectors =
       kThroughFloats || (std::is_same_v<From, double> && std::is_same_v<To, double>);
-  using S = Simd<std::conditional_t<kThroughFloats, float, double>>;
+  // Small integers are transposed in 32-bit lanes.
+  static constexpr bool kThroughWords =
+      std::is_integral_v<From> && std::is_integral_v<To> && sizeof(From) <= 2 && sizeof(To) <= 4;
+  using S = Simd<std::conditional_t<kThroughFloats || kThroughWords, float, double>>;
+  using Words = Simd<std::uint32_t>;
   // Other pairs are left to the compiler, in runs that fill a vector of the narrower type.
   static constexpr int kRun =
       kThroughVectors ? S::kLanes : 32 / (sizeof(From) < sizeof(To) ? sizeof(From) : sizeof(To));
+  static constexpr int kShortestRun = kThroughWords ? 4 : kRun / 2;
 
   template <int kCount>
   static WW_INLINE void convertRun(const From* source, To* target) {
@@ -68,6 +73,15 @@ struct Mover {
     }
   }
 
+  // In the longest runs that fit a row, which has at least kShortestRun columns.
+  template <int kCount = kRun>
+  static WW_INLINE void convertInRuns(Plane from, Plane to, Index rows, Index columns) {
+    if constexpr (kCount > kShortestRun) {
+      if (columns < kCount) return convertInRuns<kCount / 2>(from, to, rows, columns);
+    }
+    convertRows<kCount>(from, to, rows, columns);
+  }
+
   // Rows of exactly two runs, as most panels have.
   static WW_INLINE void convertPanel(Plane from, Plane to, Index rows) {
     for (Index row = 0; row < rows; ++row) {
@@ -84,23 +98,53 @@ struct Mover {
     }
   }
 
+  static WW_INLINE typename S::Vec load(const From* source) {
+    if constexpr (kThroughWords) {
+      return bitCast<typename S::Vec>(Words::load(source));
+    } else {
+      return S::load(source);
+    }
+  }
+
+  static WW_INLINE void store(To* target, typename S::Vec lanes) {
+    if constexpr (kThroughWords) {
+      Words::store(reinterpret_cast<std::make_unsigned_t<To>*>(target), bitCast<typename Words::Vec>(lanes));
+    } else {
+      S::store(target, lanes);
+    }
+  }
+
+  static WW_INLINE void takeEvens(const From* source, To* target) {
+    if constexpr (kThroughWords) {
+      using Pair = std::conditional_t<sizeof(From) == 1, std::uint16_t, std::uint32_t>;
+      Pair pairs[S::kLanes];
+      std::memcpy(pairs, source, sizeof pairs);
+      WW_UNROLL(1)
+      for (int j = 0; j < S::kLanes; ++j) target[j] = convert<To>(static_cast<From>(pairs[j]));
+    } else {
+      store(target, S::loadEvens(source));
+    }
+  }
+
   static void takeEvens(Plane from, Plane to, Index rows, Index columns) {
-    const Index last = columns - S::kLanes;
+    // Integers are loaded with the odd element after them, which the last one need not have.
+    const Index last = columns - S::kLanes - kThroughWords;
     for (Index row = 0; row < rows; ++row) {
       const From* source = rowOf<From>(from, row);
       To* target = rowOf<To>(to, row);
-      for (Index j = 0; j < last; j += S::kLanes) S::store(target + j, S::loadEvens(source + 2 * j));
-      S::store(target + last, S::loadEvens(source + 2 * last));
+      for (Index j = 0; j < last; j += S::kLanes) takeEvens(source + 2 * j, target + j);
+      takeEvens(source + 2 * last, target + last);
+      if constexpr (kThroughWords) target[columns - 1] = convert<To>(source[2 * (columns - 1)]);
     }
   }
 
   static WW_INLINE void transposeSquare(const From* source, Index sourcePitch, To* target, Index targetPitch) {
     typename S::Vec square[S::kLanes];
     WW_UNROLL(8)
-    for (int i = 0; i < S::kLanes; ++i) square[i] = S::load(source + i * sourcePitch);
+    for (int i = 0; i < S::kLanes; ++i) square[i] = load(source + i * sourcePitch);
     S::transpose(square);
     WW_UNROLL(8)
-    for (int i = 0; i < S::kLanes; ++i) S::store(target + i * targetPitch, square[i]);
+    for (int i = 0; i < S::kLanes; ++i) store(target + i * targetPitch, square[i]);
   }
 
   // Walks along the longer side, so that either the reads or the writes are a few long streams.
@@ -124,14 +168,13 @@ struct Mover {
     if (to.columnStride == 1 && from.rowStride == 1 && moveChannels<From, To>(from, to, rows, columns)) return;
     if (to.columnStride == 1) {
       if (from.columnStride == 1 && columns == 2 * kRun) return convertPanel(from, to, rows);
-      if (from.columnStride == 1 && columns >= kRun) return convertRows<kRun>(from, to, rows, columns);
-      if (from.columnStride == 1 && columns >= kRun / 2) return convertRows<kRun / 2>(from, to, rows, columns);
+      if (from.columnStride == 1 && columns >= kShortestRun) return convertInRuns(from, to, rows, columns);
       if (from.columnStride == 0 && columns >= kRun) return fillRows(from, to, rows, columns);
-      if constexpr (kThroughVectors) {
-        if (from.rowStride == 1 && rows >= kRun && columns >= kRun) return transpose(from, to, rows, columns);
+      if constexpr (kThroughVectors || kThroughWords) {
+        if (from.rowStride == 1 && rows >= S::kLanes && columns >= S::kLanes) return transpose(from, to, rows, columns);
       }
-      if constexpr (kThroughFloats && std::is_same_v<From, float>) {
-        if (from.columnStride == 2 && columns >= kRun) return takeEvens(from, to, rows, columns);
+      if constexpr (kThroughWords || (kThroughFloats && std::is_same_v<From, float>)) {
+        if (from.columnStride == 2 && columns >= S::kLanes + kThroughWords) return takeEvens(from, to, rows, columns);
       }
     }
     if (columns < 4 && rows > columns) return moveScalars<From, To>(from.transposed(), to.transposed(), columns, rows);

@@ -20,8 +20,7 @@ void addWideningKernels(KernelSet& set, const char* arithmetic, const char* isa)
 
 template <class Arithmetic, int kRows, int kVectors>
 void addEveryForm(KernelSet& set, const char* arithmetic, const char* isa) {
-  set.add(broadcastKernel<Arithmetic, kRows, kVectors>(arithmetic, isa));
-  set.add(broadcastKernel<Arithmetic, kRows, kVectors, Form::shifted>(arithmetic, isa));
+  addBroadcastKernels<Arithmetic, kRows, kVectors>(set, arithmetic, isa);
   set.add(dotKernel<Arithmetic>(arithmetic, isa));
 }
 

@@ -21,6 +21,15 @@ WW_INLINE void storeFirstWords(void* target, __m256i value, int count) {
   if (count & 1) words[count - 1] = static_cast<std::uint32_t>(_mm_cvtsi128_si32(rest));
 }
 
+constexpr auto joinWords = [](std::uint64_t low, std::uint64_t high) {
+  return _mm_set_epi64x(static_cast<long long>(high), static_cast<long long>(low));
+};
+
+// Each lane must fit 16 bits.
+WW_INLINE __m128i packHalves(__m256i words) {
+  return _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+}
+
 template <>
 struct Simd<float> {
   using Vec = __m256;
@@ -47,6 +56,10 @@ struct Simd<float> {
   static WW_INLINE Vec loadFirst(const float* source, int count) {
     return _mm256_maskload_ps(source, firstWords(count));
   }
+  template <class Narrow>
+  static WW_INLINE Vec loadFirst(const Narrow* source, int count) {
+    return loadFirstByWords<Simd>(source, count, joinWords);
+  }
   // Reads nothing past the last even element.
   static WW_INLINE Vec loadEvens(const float* source) {
     const Vec pairs = _mm256_shuffle_ps(load(source), load(source + 7), 0b11'01'10'00);
@@ -55,6 +68,17 @@ struct Simd<float> {
   static WW_INLINE void store(float* target, Vec value) { _mm256_storeu_ps(target, value); }
   static WW_INLINE void store(Half* target, Vec value) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+  }
+  // As Minifloat::narrow does it.
+  static WW_INLINE void store(BFloat* target, Vec value) {
+    const __m256i bits = _mm256_castps_si256(value), high = _mm256_srli_epi32(bits, 16);
+    const __m256i half = _mm256_add_epi32(_mm256_and_si256(high, _mm256_set1_epi32(1)), _mm256_set1_epi32(0x7fff));
+    __m256i codes = _mm256_srli_epi32(_mm256_add_epi32(bits, half), 16);
+    if (const Vec isNan = _mm256_cmp_ps(value, value, _CMP_UNORD_Q); _mm256_movemask_ps(isNan) != 0) {
+      const __m256i nan = _mm256_or_si256(_mm256_and_si256(high, _mm256_set1_epi32(0x8000)), _mm256_set1_epi32(0x7fc0));
+      codes = _mm256_blendv_epi8(codes, nan, _mm256_castps_si256(isNan));
+    }
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), packHalves(codes));
   }
   static WW_INLINE void storeFirst(float* target, Vec value, int count) {
     storeFirstWords(target, _mm256_castps_si256(value), count);
@@ -171,11 +195,22 @@ struct IntegerSimd {
 
 template <>
 struct Simd<std::uint32_t> : IntegerSimd<std::uint32_t> {
-  using IntegerSimd::load;
+  using IntegerSimd::load, IntegerSimd::loadFirst, IntegerSimd::store;
   static WW_INLINE Vec load(const std::int8_t* source) { return _mm256_cvtepi8_epi32(load64(source)); }
   static WW_INLINE Vec load(const std::uint8_t* source) { return _mm256_cvtepu8_epi32(load64(source)); }
   static WW_INLINE Vec load(const std::int16_t* source) { return _mm256_cvtepi16_epi32(load128(source)); }
   static WW_INLINE Vec load(const std::uint16_t* source) { return _mm256_cvtepu16_epi32(load128(source)); }
+  template <class Narrow>
+  static WW_INLINE Vec loadFirst(const Narrow* source, int count) {
+    return loadFirstByWords<Simd>(source, count, joinWords);
+  }
+  static WW_INLINE void store(std::uint16_t* target, Vec value) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), packHalves(_mm256_and_si256(value, splat(0xffff))));
+  }
+  static WW_INLINE void store(std::uint8_t* target, Vec value) {
+    const __m128i halves = packHalves(_mm256_and_si256(value, splat(0xff)));
+    _mm_storel_epi64(reinterpret_cast<__m128i*>(target), _mm_packus_epi16(halves, halves));
+  }
   static WW_INLINE Vec splat(std::uint32_t value) { return _mm256_set1_epi32(static_cast<int>(value)); }
 
   static WW_INLINE Vec add(Vec a, Vec b) { return _mm256_add_epi32(a, b); }

@@ -9,6 +9,18 @@ namespace {
 WW_INLINE __mmask16 firstOf16(int count) { return static_cast<__mmask16>((1u << count) - 1); }
 WW_INLINE __mmask8 firstOf8(int count) { return static_cast<__mmask8>((1u << count) - 1); }
 
+// A loadFirst of 16 lanes that are stored in one byte or two.
+template <class S, class Narrow>
+WW_INLINE typename S::Vec loadFirstNarrow(const Narrow* source, int count) {
+  if constexpr (sizeof(Narrow) == 1) {
+    const __m128i bytes = _mm_maskz_loadu_epi8(firstOf16(count), source);
+    return S::load(reinterpret_cast<const Narrow*>(&bytes));
+  } else {
+    const __m256i halves = _mm256_maskz_loadu_epi16(firstOf16(count), source);
+    return S::load(reinterpret_cast<const Narrow*>(&halves));
+  }
+}
+
 template <>
 struct Simd<float> {
   using Vec = __m512;
@@ -17,11 +29,10 @@ struct Simd<float> {
   static WW_INLINE Vec zero() { return _mm512_setzero_ps(); }
   static WW_INLINE Vec splat(float value) { return _mm512_set1_ps(value); }
   static WW_INLINE Vec load(const float* source) { return _mm512_loadu_ps(source); }
-  static WW_INLINE Vec fromBFloats(__m256i bits) {
-    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16));
-  }
   static WW_INLINE Vec load(const Half* source) { return _mm512_cvtph_ps(load256(source)); }
-  static WW_INLINE Vec load(const BFloat* source) { return fromBFloats(load256(source)); }
+  static WW_INLINE Vec load(const BFloat* source) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(load256(source)), 16));
+  }
   static WW_INLINE Vec load(const E5M2* source) {
     return _mm512_cvtph_ps(_mm256_slli_epi16(_mm256_cvtepu8_epi16(load128(source)), 8));
   }
@@ -35,11 +46,9 @@ struct Simd<float> {
   static WW_INLINE Vec loadFirst(const float* source, int count) {
     return _mm512_maskz_loadu_ps(firstOf16(count), source);
   }
-  static WW_INLINE Vec loadFirst(const Half* source, int count) {
-    return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(firstOf16(count), source));
-  }
-  static WW_INLINE Vec loadFirst(const BFloat* source, int count) {
-    return fromBFloats(_mm256_maskz_loadu_epi16(firstOf16(count), source));
+  template <class Narrow>
+  static WW_INLINE Vec loadFirst(const Narrow* source, int count) {
+    return loadFirstNarrow<Simd>(source, count);
   }
   static WW_INLINE void store(float* target, Vec value) { _mm512_storeu_ps(target, value); }
   static WW_INLINE void storeFirst(float* target, Vec value, int count) {
@@ -145,11 +154,15 @@ struct IntegerSimd {
 
 template <>
 struct Simd<std::uint32_t> : IntegerSimd<std::uint32_t> {
-  using IntegerSimd::load;
+  using IntegerSimd::load, IntegerSimd::loadFirst;
   static WW_INLINE Vec load(const std::int8_t* source) { return _mm512_cvtepi8_epi32(load128(source)); }
   static WW_INLINE Vec load(const std::uint8_t* source) { return _mm512_cvtepu8_epi32(load128(source)); }
   static WW_INLINE Vec load(const std::int16_t* source) { return _mm512_cvtepi16_epi32(load256(source)); }
   static WW_INLINE Vec load(const std::uint16_t* source) { return _mm512_cvtepu16_epi32(load256(source)); }
+  template <class Narrow>
+  static WW_INLINE Vec loadFirst(const Narrow* source, int count) {
+    return loadFirstNarrow<Simd>(source, count);
+  }
   static WW_INLINE Vec splat(std::uint32_t value) { return _mm512_set1_epi32(static_cast<int>(value)); }
 
   static WW_INLINE Vec add(Vec a, Vec b) { return _mm512_add_epi32(a, b); }

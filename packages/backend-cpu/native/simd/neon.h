@@ -15,8 +15,29 @@ WW_INLINE uint8x8_t load32(const void* source) {
   return vreinterpret_u8_u32(vdup_n_u32(word));
 }
 
+constexpr auto joinWords = [](std::uint64_t low, std::uint64_t high) {
+  return vcombine_u64(vcreate_u64(low), vcreate_u64(high));
+};
+
+// What NEON has in place of masks.
+template <class Lane>
+struct Partial {
+  template <class Stored>
+  static WW_INLINE auto loadFirst(const Stored* source, int count) {
+    return loadFirstByWords<Simd<Lane>>(source, count, joinWords);
+  }
+  template <class Vec>
+  static WW_INLINE void storeFirst(Lane* target, Vec value, int count) {
+    const auto words = bitCast<uint32x4_t>(value);
+    auto* first = reinterpret_cast<std::uint32_t*>(target);
+    if (sizeof(Lane) == 4 && count == 1) return vst1q_lane_u32(first, words, 0);
+    vst1_u32(first, vget_low_u32(words));
+    if (sizeof(Lane) == 4 && count == 3) vst1q_lane_u32(first + 2, words, 2);
+  }
+};
+
 template <>
-struct Simd<float> {
+struct Simd<float> : Partial<float> {
   using Vec = float32x4_t;
   static constexpr int kLanes = 4;
 
@@ -43,6 +64,13 @@ struct Simd<float> {
   static WW_INLINE void store(float* target, Vec value) { vst1q_f32(target, value); }
   static WW_INLINE void store(Half* target, Vec value) {
     vst1_u16(&target->bits, vreinterpret_u16_f16(vcvt_f16_f32(value)));
+  }
+  // As Minifloat::narrow does it.
+  static WW_INLINE void store(BFloat* target, Vec value) {
+    const uint32x4_t bits = vreinterpretq_u32_f32(value);
+    const uint32x4_t half = vaddq_u32(vandq_u32(vshrq_n_u32(bits, 16), vdupq_n_u32(1)), vdupq_n_u32(0x7fff));
+    const uint32x4_t nan = vbslq_u32(vdupq_n_u32(0x80000000), bits, vdupq_n_u32(0x7fc00000));
+    vst1_u16(&target->bits, vshrn_n_u32(vbslq_u32(vceqq_f32(value, value), vaddq_u32(bits, half), nan), 16));
   }
 
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_f32(a, b); }
@@ -75,7 +103,7 @@ struct Simd<float> {
 };
 
 template <>
-struct Simd<double> {
+struct Simd<double> : Partial<double> {
   using Vec = float64x2_t;
   static constexpr int kLanes = 2;
 
@@ -108,7 +136,7 @@ struct Simd<double> {
 };
 
 template <>
-struct Simd<std::uint32_t> {
+struct Simd<std::uint32_t> : Partial<std::uint32_t> {
   using Vec = uint32x4_t;
   static constexpr int kLanes = 4;
 
@@ -122,6 +150,11 @@ struct Simd<std::uint32_t> {
     return vreinterpretq_u32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(load32(source))))));
   }
   static WW_INLINE void store(std::uint32_t* target, Vec value) { vst1q_u32(target, value); }
+  static WW_INLINE void store(std::uint16_t* target, Vec value) { vst1_u16(target, vmovn_u32(value)); }
+  static WW_INLINE void store(std::uint8_t* target, Vec value) {
+    const uint8x8_t bytes = vmovn_u16(vcombine_u16(vmovn_u32(value), vdup_n_u16(0)));
+    std::memcpy(target, &bytes, kLanes);
+  }
 
   static WW_INLINE Vec add(Vec a, Vec b) { return vaddq_u32(a, b); }
   static WW_INLINE Vec max(Vec a, Vec b) { return vmaxq_u32(a, b); }
@@ -136,7 +169,7 @@ struct Simd<std::uint32_t> {
 };
 
 template <>
-struct Simd<std::uint64_t> {
+struct Simd<std::uint64_t> : Partial<std::uint64_t> {
   using Vec = uint64x2_t;
   static constexpr int kLanes = 2;
 

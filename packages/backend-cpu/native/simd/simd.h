@@ -17,7 +17,7 @@
 //                        for float, blendFirst, and timesPowerOfTwo(a, n), which rounds a · 2^n once
 //
 // Integer lanes are unsigned, so that they wrap. A set that has its own moves adds transpose, and for float,
-// loadEvens and a store to Half.
+// loadEvens and stores to Half and BFloat; for uint32, stores to uint8 and uint16, which keep the low bits.
 #pragma once
 
 #include "../core/prefetch.h"
@@ -28,6 +28,32 @@ namespace {
 
 template <class Lane>
 struct Simd;
+
+// The `count` elements from `source` on, or as many as fill 8 bytes, and then zeros. A memcpy of so many would be a
+// call.
+template <class Stored>
+WW_INLINE std::uint64_t firstOfWord(const Stored* source, int count) {
+  const auto* bytes = reinterpret_cast<const std::byte*>(source);
+  const int length = count * static_cast<int>(sizeof(Stored));
+  const auto piece = [&](auto value, int offset) {
+    std::memcpy(&value, bytes + offset, sizeof value);
+    return std::uint64_t{value} << 8 * offset;
+  };
+  if (length >= 8) return piece(std::uint64_t{}, 0);
+  // Two pieces overlap where they have to.
+  if (sizeof(Stored) <= 4 && length >= 4) return piece(std::uint32_t{}, 0) | piece(std::uint32_t{}, length - 4);
+  if (sizeof(Stored) <= 2 && length >= 2) return piece(std::uint16_t{}, 0) | piece(std::uint16_t{}, length - 2);
+  return sizeof(Stored) == 1 && length == 1 ? piece(std::uint8_t{}, 0) : 0;
+}
+
+// A loadFirst of up to 16 bytes, by way of two words that `join` makes a vector of.
+template <class S, class Stored, class Join>
+WW_INLINE typename S::Vec loadFirstByWords(const Stored* source, int count, Join join) {
+  constexpr int kInWord = 8 / sizeof(Stored);
+  const bool hasSecond = S::kLanes > kInWord && count > kInWord;
+  const auto both = join(firstOfWord(source, count), hasSecond ? firstOfWord(source + kInWord, count - kInWord) : 0);
+  return S::load(reinterpret_cast<const Stored*>(&both));
+}
 
 template <class S, class Stored, class = void>
 constexpr bool kHasMasks = false;

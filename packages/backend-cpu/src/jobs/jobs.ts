@@ -36,7 +36,7 @@ export interface Microkernel {
   readonly sum: DType;
   readonly mr: number;
   readonly nr: number;
-  /** Packing pads k to a multiple of this. Above 1, the kernel reads only the micro-panels that it has packed. */
+  /** Packing pads k to a multiple of this. Above 1, the kernel reads only the micro-panels or the cells that it has packed. */
   readonly kr: number;
   /** About how long one multiply-add takes. */
   readonly cyclesPerTerm: number;
@@ -113,7 +113,10 @@ export type RhsSource =
   | { readonly kind: 'prepacked'; readonly panels: Matrix }
   /** Widened to float32 panels, in blocks of whole steps and whole panels of the weights. `b` gives only the shape. */
   | { readonly kind: 'quantized'; readonly weights: Weights }
-  /** Staged, with (channel, line) as its rows: patches, without one copy per tap. */
+  /**
+   * Staged, with (channel, line) as its rows: patches, without one copy per tap.
+   * k runs over (channel / kr, tap, channel % kr).
+   */
   | { readonly kind: 'shifted'; readonly staging: Staging; readonly gaps?: Gaps };
 
 interface Parallel {

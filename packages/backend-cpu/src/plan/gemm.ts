@@ -38,6 +38,7 @@ export interface GemmProblem extends GemmContext {
 export interface Blocking extends Partial<BlockModel> {
   readonly kc: number;
   readonly maxColumns: number;
+  readonly mc?: number;
   readonly mr?: number;
   readonly isSmall?: boolean;
 }
@@ -49,9 +50,12 @@ export function threadsOf({ machine, product, kernel }: Omit<GemmProblem, 'isCom
   return threadsFor(machine, batch * Math.max(multiplying, bytes / CACHE_BYTES_PER_CYCLE));
 }
 
-/** Whether k is long enough to drift, and may be summed in blocks. */
-export function sumsInBlocks({ request }: Context, { sum }: Microkernel, depth: number): boolean {
-  return request.accumulation === 'fast' && !isIntegral(sum) && depth > MAX_CHAIN;
+/**
+ * Whether k is long enough to drift, and may be summed in blocks. Dot products of floats always are, since they would
+ * flush a subnormal sum that they resumed from.
+ */
+export function sumsInBlocks({ request }: Context, { sum, kr }: Microkernel, depth: number): boolean {
+  return request.accumulation === 'fast' && !isIntegral(sum) && (depth > MAX_CHAIN || kr > 1);
 }
 
 /** Whether the result itself can hold the running sums. */
@@ -91,7 +95,7 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
   const grid = balancedGrid(product, model, ceilDiv(threads, splits));
   // A block that is little more than MC would end in a thin tile.
   const isOnePart = isSmall || (!isCompact && grid.blockRows <= 2.5 * MC && model.rowOverhead <= 2);
-  const mc = isOnePart ? grid.blockRows : Math.min(roundDown(MC, mr), grid.blockRows);
+  const mc = isOnePart ? grid.blockRows : Math.min(roundDown(blocking.mc ?? MC, mr), grid.blockRows);
   // prettier-ignore
   return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, chainDepth,
     skipsAbsent, a, b, rhs, output, isSmall };

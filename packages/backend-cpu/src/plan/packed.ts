@@ -4,10 +4,11 @@ import { isIntegral, partsOf } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/tensor/backend';
 import { roundUp } from '@warpweft/tensor/internal';
 
+import { CACHE_LINE_BYTES } from '../engine.js';
 import type { GemmJob, PackJob } from '../jobs/jobs.js';
-import { axis, countOf, denseBatch, distinct, hasRowsOf, type Matrix } from '../jobs/matrix.js';
-import { COMPACT_LINE_BYTES, gemmJob, MAX_CHAIN, planOf, type Blocking, type GemmProblem } from './gemm.js';
-import { evenParts, gridOf, threadsFor } from './grid.js';
+import { axis, countOf, denseBatch, distinct, hasRowsOf, transposed, type Matrix } from '../jobs/matrix.js';
+import { COMPACT_LINE_BYTES, gemmJob, MAX_CHAIN, MC, planOf, type Blocking, type GemmProblem } from './gemm.js';
+import { ceilDiv, evenParts, gridOf, threadsFor } from './grid.js';
 import type { CpuPlan } from './plan.js';
 import { DERIVED } from './product.js';
 
@@ -20,6 +21,7 @@ const TALL_CACHE_SHARE = 1 / 2;
 const MIN_KC = 128;
 const MIN_BLOCK_PANELS = 3;
 const MAX_NC = 512;
+const MAX_MC = 264;
 const COMPACT_BLOCK_BYTES = 16 << 10;
 
 /** In columns: what a row of activations costs if another core has it. */
@@ -43,11 +45,29 @@ export function cacheBlocking(problem: GemmProblem, share = CACHE_SHARE, maxDept
   return { kc, maxColumns: Math.min(blockBytes / (kc * width), MAX_NC) };
 }
 
+function isTransposed(a: Matrix): boolean {
+  return !hasRowsOf(a, a.dtype) && hasRowsOf(transposed(a), a.dtype);
+}
+
+/** For many rows, which stream past each block of b. */
+function tallBlocking(problem: GemmProblem): Blocking {
+  const { machine, product, kernel, isCompact } = problem;
+  const blockElements = (machine.level2Bytes * TALL_CACHE_SHARE) / byteWidth(kernel.lhs);
+  const blockingFor = (columns: number): Blocking =>
+    cacheBlocking(problem, TALL_CACHE_SHARE, Math.max(blockElements / columns, MIN_KC));
+  // Engines prefetch one of the next mr rows of a during each micro-panel.
+  if (isCompact || !isTransposed(product.a)) return blockingFor(Math.min(kernel.mr * kernel.nr, product.columns));
+  // a is transposed once for each block of columns, and in long runs only where mc exceeds kc.
+  const maxColumns = roundUp(Math.min(MAX_NC, product.columns), kernel.nr);
+  const { kc } = blockingFor(maxColumns);
+  return { kc, maxColumns, mc: kc < MAX_MC ? roundUp(kc + 1, MC) : MC };
+}
+
 /** The fewer the rows, the more of the time goes into reading b, which is fastest in long runs: in wide, shallow blocks. */
 function packingBlocking(problem: GemmProblem): Blocking {
   const { machine, product } = problem;
   const { b, rows, columns, depth } = product;
-  if (rows >= TALL_ROWS) return cacheBlocking(problem, TALL_CACHE_SHARE);
+  if (rows >= TALL_ROWS) return tallBlocking(problem);
   const isStreamed = hasRowsOf(b, b.dtype) && depth * columns * byteWidth(b.dtype) > machine.level2Bytes;
   return cacheBlocking(problem, CACHE_SHARE, isStreamed ? Math.max(2 * rows, MIN_KC) : Infinity);
 }
@@ -86,11 +106,14 @@ function packJob({ machine, product, kernel }: GemmProblem, panels: Matrix, kc: 
 export function prepackedPlan(problem: GemmProblem, offset = 0): CpuPlan {
   const { product, kernel } = problem;
   const { b, depth, columns } = product;
-  const elements = roundUp(depth, kernel.kr) * roundUp(columns, kernel.nr);
+  const blocking = { ...cacheBlocking(problem), columnOverhead: 4, rowStep: 1, sharingOverhead: SHARING_OVERHEAD };
+  // Dot products of floats keep a flag for each micro-panel, which says whether it has tiny values.
+  const flags =
+    kernel.kr > 1 && !isIntegral(kernel.sum) ? ceilDiv(depth, blocking.kc) * ceilDiv(columns, kernel.nr) : 0;
+  const elements = roundUp(depth, kernel.kr) * roundUp(columns, kernel.nr) + roundUp(flags, CACHE_LINE_BYTES);
   const batch = denseBatch(b, elements);
   const panels: Matrix = { operand: DERIVED, dtype: b.dtype, offset, batch, rows: [], columns: [axis(elements, 1)] };
 
-  const blocking = { ...cacheBlocking(problem), columnOverhead: 4, rowStep: 1, sharingOverhead: SHARING_OVERHEAD };
   const pack = packJob(problem, panels, blocking.kc);
   const byteLength = pack.grid.batch * elements * byteWidth(b.dtype);
   const job = gemmJob(problem, { kind: 'prepacked', panels }, blocking);

@@ -19,6 +19,8 @@ const FEW_ROWS_IF_CONSTANT = 4;
 /** Kernels that stream b stay candidates a little beyond where they suit. */
 const MAX_STREAMED_ROWS = 2 * FEW_ROWS;
 const MIN_SPLIT_DEPTH = 2048;
+/** Where each thread's part of k is so many times the result's longer side, its own sums cost next to nothing. */
+const DEEP_SHARE = 8;
 /** Below this many multiply-adds, all that counts is the overhead. */
 const TINY_PRODUCT = 4096;
 /** Rows of b that follow each other this closely spread over the cache as panels do. */
@@ -109,7 +111,10 @@ function wantsSplit(context: Context, product: Product, kernel: Microkernel): bo
   const { batch, rows, columns, depth } = product;
   if (context.request.accumulation !== 'fast' || context.request.tile || depth < MIN_SPLIT_DEPTH) return false;
   const threads = threadsOf({ ...context, product, kernel });
-  return threads > 1 && batch * ceilDiv(rows, 64) * ceilDiv(columns, 128) < 2 * threads;
+  const isSmall = batch * ceilDiv(rows, 64) * ceilDiv(columns, 128) < 2 * threads;
+  // Threads that share the result each pack the same parts of a or of b.
+  const isDeep = batch === 1 && !product.b.constant && depth >= DEEP_SHARE * threads * Math.max(rows, columns);
+  return threads > 1 && (isSmall || isDeep);
 }
 
 /** A kernel's candidate, after its twin that splits k where that pays. */

@@ -88,13 +88,13 @@ export function outputOf(epilogue: Epilogue, parts: Pick<Output, 'matrix' | 'bia
 
 /**
  * The kinds of microkernel that can multiply a dtype, best first:
- * `i8`, `u8` and `i16` take several small integers per lane, and `i32w` and `u32w` widen 32 bits to 64.
+ * `i8`, `u8` and `i16` take several small integers per lane, `bf16` two bfloat16, and `i32w` and `u32w` widen 32 bits to 64.
  */
 const ARITHMETIC: Readonly<Record<DType, readonly string[]>> = {
   float64: ['f64'],
   float32: ['f32'],
   float16: ['f32'],
-  bfloat16: ['f32'],
+  bfloat16: ['bf16', 'f32'],
   float8_e4m3fn: ['f32'],
   float8_e5m2: ['f32'],
   complex64: ['c64'],
@@ -110,7 +110,8 @@ const ARITHMETIC: Readonly<Record<DType, readonly string[]>> = {
   uint64: ['i64'],
 };
 
-export function arithmeticOf({ a: { dtype }, output }: Pick<Product, 'a' | 'output'>): readonly string[] {
+export function arithmeticOf({ a: { dtype }, b, output }: Pick<Product, 'a' | 'b' | 'output'>): readonly string[] {
+  if (dtype === 'bfloat16' && b.dtype !== dtype) return ['f32'];
   // Unless relu looks at the sign, the high half of a sum that is narrowed to 32 bits never shows.
   const keepsLowHalf =
     (dtype === 'int32' || dtype === 'uint32') && byteWidth(output.matrix.dtype) === 4 && output.activation === 'none';

@@ -1,10 +1,11 @@
-// Every x86 kernel under AddressSanitizer and UndefinedBehaviorSanitizer. AVX-512 and VNNI are emulated, by SIMDe.
+// Every x86 kernel under AddressSanitizer and UndefinedBehaviorSanitizer. AVX-512 and its extensions are emulated.
 import { lacks } from '@warpweft/tooling/testing';
 import { beforeAll, describe, test } from 'vitest';
 
 import type { CpuOptions } from '../../dist/index.js';
 import { loadAddon } from '../../dist/native/addon.js';
 import { fuzzJobs } from '../support/fuzz.js';
+import { testGroupedKernels } from '../support/grouped.js';
 import { testQuantizedKernels } from '../support/quantized.js';
 import { testSameBits } from '../support/same-bits.js';
 import { BYTE_PRODUCTS, testConformance } from '../support/suites.js';
@@ -26,9 +27,10 @@ describe.skipIf(lacksAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', too
   describe('AVX2', () => testConformance(use({ isa: 'avx2', hides: /vnni/ }), 'light', ALL_BUT_LARGE));
   describe('AVX2 with VNNI', () => testConformance(use({ isa: 'avx2' }), 'smoke', BYTE_PRODUCTS));
   describe('AVX-512', () => testConformance(use({ isa: 'avx512', hides: /vnni/ }), 'smoke', ['matmul/*/int8']));
-  describe('AVX-512 with VNNI', () => {
+  describe('AVX-512 with VNNI and BF16', () => {
     const device = use({ isa: 'avx512' });
     testConformance(device, 'smoke');
+    testGroupedKernels(device);
     testSameBits([device], ['float32', 'float64']);
   });
 

@@ -20,12 +20,18 @@ import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
 
 /** Winograd is less accurate, so it has to be clearly cheaper. */
 const MAX_WINOGRAD_SHARE = 0.85;
+/** Dot products of bfloat16 speed up only its rival, and its weights take 8 times the bytes. Estimated for AMD Zen 5. */
+const MAX_WINOGRAD_SHARE_OF_DOTS = 0.65;
 /** From this many rows on, packing every tap costs less than the shifted kernel's unaligned loads. */
 const PACKING_ROWS = 96;
 /** Planes up to this size are too short for vectors along the pixels to pay in a depthwise convolution. */
 const SMALL_PLANE = 1024;
 /** Enough channels to fill a vector. */
 const MANY_CHANNELS = 8;
+/** Fewer pixels leave most lanes idle. */
+const MIN_GROUPED_PIXELS = 32;
+/** The windows that a matrix can have: one for each spatial axis, and one if its channels are padded. */
+const MAX_WINDOWS = 3;
 /** Beyond this many taps, a table of offsets is no longer small. */
 const MAX_STAGED_TAPS = 4096;
 /** In planes, moving the channels inside and back takes so many features and terms to pay. */
@@ -40,6 +46,8 @@ interface Problem {
   /** That part as a product, with its vectors along the image's contiguous side. */
   readonly product: Product;
   readonly general: Microkernel;
+  /** The best with one term to a lane. */
+  readonly plain: Microkernel;
 }
 
 function candidateOf(
@@ -63,17 +71,18 @@ function hasManyFeatures({ part, general }: Problem): boolean {
   return part.features >= general.nr / 2;
 }
 
-function winograd({ context, parts, part, general }: Problem): RatedCandidate[] {
+function winograd({ context, parts, part, general, plain }: Problem): RatedCandidate[] {
   if (parts.length > 1 || context.request.accumulation !== 'fast' || isIntegral(part.input.dtype)) return [];
   const directCost = part.images * pixelsOf(part) * tapsOf(part) * part.channels * part.features;
-  const costed = winogradTiles(part).map((tile) => ({ tile, cost: winogradCost(part, tile, general) }));
+  const costed = winogradTiles(part).map((tile) => ({ tile, cost: winogradCost(part, tile, plain) }));
+  const maxShare = general.kr > 1 ? MAX_WINOGRAD_SHARE_OF_DOTS / general.kr : MAX_WINOGRAD_SHARE;
   costed.sort((one, other) => one.cost - other.cost);
   return costed.map(({ tile, cost }) => ({
-    name: kernelName(`winograd${tile.name}`, part.input.dtype, general),
+    name: kernelName(`winograd${tile.name}`, part.input.dtype, plain),
     order: 'reordered',
     exactFma: false,
-    suits: cost < MAX_WINOGRAD_SHARE * directCost,
-    plan: (isCompact) => winogradPlan({ ...context, kernel: general, isCompact }, part, tile),
+    suits: cost < maxShare * directCost,
+    plan: (isCompact) => winogradPlan({ ...context, kernel: plain, isCompact }, part, tile),
   }));
 }
 
@@ -84,12 +93,12 @@ function stencil(problem: Problem): RatedCandidate[] {
 }
 
 function depthwise(problem: Problem): RatedCandidate[] {
-  const { part, general } = problem;
+  const { part, plain } = problem;
   if (!isDepthwise(part) || tapsOf(part) > MAX_STAGED_TAPS) return [];
   const isStrided = part.sweeps.some(({ stride }) => stride > 1);
   const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE || isStrided);
-  const name = `depthwise_${shortName(part.input.dtype)}_${general.isa}`;
-  return [{ ...candidateOf(problem, 'depthwise', general, depthwisePlan, suits), name }];
+  const name = `depthwise_${shortName(part.input.dtype)}_${plain.isa}`;
+  return [{ ...candidateOf(problem, 'depthwise', plain, depthwisePlan, suits), name }];
 }
 
 /** Planes do better with vectors along the pixels, unless those fill panels badly, or a stride makes them slow to pack. */
@@ -103,34 +112,61 @@ function suitsIndirect(problem: Problem): boolean {
 }
 
 function indirect(problem: Problem): RatedCandidate[] {
-  const { context, part, product } = problem;
+  const { context, part, product, general } = problem;
   const kernel = findMicrokernel(context, product, { form: 'indirect' });
   if (!kernel || !canReadPatches(part)) return [];
   const tapsFirst = hasChannelsInside(part) && context.request.accumulation === 'fast';
-  const suits = suitsIndirect(problem) && (tapsFirst || !hasChannelsInside(part));
+  const suits = general.kr === 1 && suitsIndirect(problem) && (tapsFirst || !hasChannelsInside(part));
   const candidate = candidateOf(problem, 'indirect', kernel, byFeature, suits);
   const plan = (isCompact: boolean): CpuPlan => indirectPlan({ ...context, kernel, isCompact }, part, tapsFirst);
   return [{ ...candidate, plan, ...(tapsFirst && tapsOf(part) > 1 && { order: 'reordered' }) }];
 }
 
+/** Such kernels are several times as fast as any other for integers. */
+function groupsIntegers({ general }: Problem): boolean {
+  return general.kr > 1 && isIntegral(general.sum);
+}
+
+/** The shifted kernel that takes several channels at once, if there is one and the problem has them. */
+function groupedKernel({ context, part, product }: Problem): Microkernel | undefined {
+  const kernel = findMicrokernel(context, product, { form: 'shifted' });
+  if (!kernel || kernel.kr === 1 || part.channels === 1 || tapsOf(part) > MAX_STAGED_TAPS) return undefined;
+  return part.channels % kernel.kr === 0 || part.sweeps.length < MAX_WINDOWS ? kernel : undefined;
+}
+
+/**
+ * Gathering narrow patches takes longer than multiplying them, so each cell had better be staged once. The weights are
+ * then reordered, which has to be the smaller task unless it is done only once.
+ */
+function suitsGroups({ part }: Problem): boolean {
+  const isRepaid = part.weight.constant || part.images * pixelsOf(part) >= part.features;
+  return !isChannelsLast(part) && pixelsOf(part) >= MIN_GROUPED_PIXELS && isRepaid;
+}
+
 function implicitByPixel(problem: Problem): RatedCandidate[] {
   const { context, part, general } = problem;
   const tapsFirst = isChannelsLast(part) && context.request.accumulation === 'fast';
+  const isGrouped = groupedKernel(problem) !== undefined;
   // Grouped integers are cheaper to gather along k than across it, and a few pixels do not fill a panel.
   const suitsImage = isChannelsLast(part)
     ? tapsFirst && part.channels >= MANY_CHANNELS
-    : general.kr > 1 || pixelsOf(part) < 2 * general.nr;
+    : isGrouped
+      ? !suitsGroups(problem)
+      : groupsIntegers(problem) || pixelsOf(part) < 2 * general.nr;
   const suits = suitsImage && hasManyFeatures(problem);
   const candidate = candidateOf(problem, 'implicit_by_pixel', general, byPixel(tapsFirst), suits);
   return [tapsFirst ? { ...candidate, order: 'reordered' } : candidate];
 }
 
 function direct(problem: Problem): RatedCandidate[] {
-  const { context, part, product, general } = problem;
-  const kernel = findMicrokernel(context, product, { form: 'shifted' });
+  const { context, part, product } = problem;
+  const grouped = groupedKernel(problem);
+  if (grouped)
+    return [candidateOf(problem, 'direct', grouped, staged, suitsGroups(problem) || !hasManyFeatures(problem))];
+  const kernel = findMicrokernel(context, product, { form: 'shifted', reads: 'unpacked' });
   if (!kernel || tapsOf(part) > MAX_STAGED_TAPS) return [];
   const isPackingCheap = !isChannelsLast(part) && product.rows >= PACKING_ROWS;
-  const wantsPanels = general.kr > 1 || isPackingCheap || (part.images > 1 && hasFewPixels(part));
+  const wantsPanels = groupsIntegers(problem) || isPackingCheap || (part.images > 1 && hasFewPixels(part));
   return [candidateOf(problem, 'direct', kernel, staged, !wantsPanels || !hasManyFeatures(problem))];
 }
 
@@ -148,16 +184,17 @@ function correlationCandidates(context: Context, parts: readonly Correlation[]):
   const isMatrixProduct =
     parts.length === 1 && tapsOf(part) === 1 && patches.windows?.length === 0 && patches.rows.length === 1;
   const general = findMicrokernel(context, product, { form: 'broadcast' });
-  if (!general) return [];
+  const plain = findMicrokernel(context, product, { form: 'broadcast', reads: 'unpacked' });
+  if (!general || !plain) return [];
   if (isMatrixProduct && part.features > 1) {
     const moved =
-      context.request.tile || isChannelsLast(part) ? [] : indirect({ context, parts, part, product, general });
+      context.request.tile || isChannelsLast(part) ? [] : indirect({ context, parts, part, product, general, plain });
     return [...moved, ...productCandidates(context, product)];
   }
   const kernels = context.request.tile
     ? [implicit]
     : [winograd, stencil, depthwise, indirect, implicitByPixel, direct, implicit];
-  return kernels.flatMap((offer) => offer({ context, parts, part, product, general }));
+  return kernels.flatMap((offer) => offer({ context, parts, part, product, general, plain }));
 }
 
 export function convCandidates(descriptor: ConvDescriptor, machine: Machine): Candidate[] {

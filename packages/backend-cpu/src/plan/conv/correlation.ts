@@ -3,7 +3,7 @@ import type { ConvDescriptor, ConvOperand } from '@warpweft/conv';
 import type { Epilogue } from '@warpweft/gemm';
 
 import type { Output } from '../../jobs/jobs.js';
-import { axis, countOf, type Axis, type Matrix } from '../../jobs/matrix.js';
+import { axis, countOf, type Axis, type Matrix, type Window } from '../../jobs/matrix.js';
 import {
   ADDEND,
   FIRST,
@@ -22,6 +22,7 @@ import {
   inputTaps,
   inputWindows,
   kernelAxes,
+  moving,
   resultPhases,
   resultPixels,
   resultWindows,
@@ -95,6 +96,8 @@ export interface Arrangement {
   readonly joinsImages: boolean;
   /** Whether k runs over (tap, channel), which suits channels-last but is not the contract's order. */
   readonly tapsFirst?: boolean;
+  /** Above 1, k runs over (channel / kr, tap, channel % kr), and absent channels fill the last group. */
+  readonly kr?: number;
   /** For the innermost spatial axes: visit every nth pixel, subgrid by subgrid. */
   readonly subgrids?: readonly number[];
 }
@@ -138,23 +141,35 @@ export function outputByFeature(correlation: Correlation, arrangement: Arrangeme
   });
 }
 
-function depthAxes(channel: Axis, taps: readonly Axis[], { tapsFirst }: Arrangement): Axis[] {
-  return tapsFirst ? [...taps, channel] : [channel, ...taps];
+/** The axes of k for an operand whose channels are `stride` apart, and its `windows` with any that those add. */
+function depthOf(
+  { channels }: Correlation,
+  { tapsFirst, kr = 1 }: Arrangement,
+  { stride, taps, windows }: { stride: number; taps: readonly Axis[]; windows: readonly Window[] },
+): { axes: Axis[]; windows: readonly Window[] } {
+  const channel = axis(channels, stride);
+  if (kr === 1) return { axes: tapsFirst ? [...taps, channel] : [channel, ...taps], windows };
+  return {
+    axes: [moving(Math.ceil(channels / kr), windows.length, kr), ...taps, moving(kr, windows.length, 1)],
+    windows: [...windows, { origin: 0, extent: channels, stride }],
+  };
 }
 
 /** (phase, feature) × k */
 export function weightsOf(correlation: Correlation, arrangement: Arrangement): Factor {
-  const { channels, features, sweeps, weight } = correlation;
+  const { features, sweeps, weight } = correlation;
   const [groupStride, featureStride, channelStride, ...spatial] = weight.strides;
   const { offset, taps, phases } = kernelAxes(sweeps, spatial);
+  const { axes, windows } = depthOf(correlation, arrangement, { stride: channelStride, taps, windows: [] });
   return {
     operand: SECOND,
     dtype: weight.dtype,
     constant: weight.constant,
     offset,
+    windows,
     batch: outerAxes(correlation, arrangement, 0, groupStride).batch,
     rows: [...phases.flat(), axis(features, featureStride)],
-    columns: depthAxes(axis(channels, channelStride), taps, arrangement),
+    columns: axes,
   };
 }
 
@@ -163,13 +178,18 @@ export function patchesOf(correlation: Correlation, arrangement: Arrangement): F
   const { channels, sweeps, input } = correlation;
   const [imageStride, channelStride, ...spatial] = input.strides;
   const { batch, image } = outerAxes(correlation, arrangement, imageStride, channels * channelStride);
+  const { axes, windows } = depthOf(correlation, arrangement, {
+    stride: channelStride,
+    taps: inputTaps(sweeps),
+    windows: inputWindows(sweeps, spatial),
+  });
   return {
     operand: FIRST,
     dtype: input.dtype,
     constant: false, // A packed copy of it would be the very matrix that is never to be made.
-    windows: inputWindows(sweeps, spatial),
+    windows,
     batch,
-    rows: depthAxes(axis(channels, channelStride), inputTaps(sweeps), arrangement),
+    rows: axes,
     columns: [...image, ...inSubgrids(inputPixels(sweeps), arrangement.subgrids)],
   };
 }

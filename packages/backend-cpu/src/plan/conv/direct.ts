@@ -1,11 +1,13 @@
 // Convolution on a staged image, where a table of offsets stands in for the patches.
 import { byteWidth } from '@warpweft/dtype';
+import { roundUp } from '@warpweft/tensor/internal';
 
 import type { GemmJob } from '../../jobs/jobs.js';
-import { axis, type Matrix } from '../../jobs/matrix.js';
+import type { Matrix } from '../../jobs/matrix.js';
 import { gemmJob, type GemmContext } from '../gemm.js';
 import { evenParts } from '../grid.js';
 import { FIRST } from '../product.js';
+import { moving } from './axes.js';
 import { APART, outerAxes, productByFeature, type Correlation } from './correlation.js';
 import { cheapest, layoutsOf, withGaps } from './staging.js';
 
@@ -25,6 +27,7 @@ const BYTES_PER_TAP = 192;
 export function directJob(problem: GemmContext, correlation: Correlation): GemmJob {
   const { machine, kernel, isCompact } = problem;
   const { channels, features, sweeps, input } = correlation;
+  const { kr } = kernel;
   const [imageStride, channelStride, ...spatial] = input.strides;
   const rows = sweeps.flatMap(({ phases }) => phases).reduce((count, { size }) => count * size, features);
   const typicalColumns = rows < kernel.mr ? 2048 : 256;
@@ -38,21 +41,21 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
   const layout = cheapest(layouts, ({ lines, taps, halo, waste, gaps }) => {
     const staging = STAGING_COST * lines * (1 + halo / typicalColumns);
     const writing = gaps ? ROW_COST / rowPixels : waste > 1 ? SCATTER_COST : 0;
-    return channels * (staging + taps.length * Math.max(rows, 2)) * waste + writing * rows;
+    return channels * (staging + (taps.length * Math.max(rows, 2)) / kr) * waste + writing * rows;
   });
 
-  const product = productByFeature({ ...correlation, sweeps: layout.sweeps }, APART);
+  const product = productByFeature({ ...correlation, sweeps: layout.sweeps }, { ...APART, kr });
   const image: Matrix = {
     operand: FIRST,
     dtype: input.dtype,
-    windows: layout.windows,
+    windows: [...layout.windows, { origin: 0, extent: channels, stride: channelStride }],
     batch: outerAxes(correlation, APART, imageStride, channels * channelStride).batch,
-    rows: [axis(channels, channelStride), ...layout.lineAxes],
+    rows: [moving(roundUp(channels, kr), sweeps.length, 1), ...layout.lineAxes],
     columns: layout.cellAxes,
   };
   const { lines, taps, halo, gaps } = layout;
   // The kernel jumps from line to line, which only works well while a tile's lines are in the first-level cache.
-  const kc = evenParts(product.depth, isCompact ? 1 : machine.level1Bytes / BYTES_PER_TAP, taps.length);
+  const kc = evenParts(product.depth, isCompact ? 1 : (machine.level1Bytes / BYTES_PER_TAP) * kr, taps.length * kr);
   // Few rows do little with each cell, so their block had better stay in the first-level cache.
   const blockBytes = isCompact ? 0 : rows < kernel.mr ? machine.level1Bytes : machine.level2Bytes / 4;
   const cells = blockBytes / (((kc / taps.length) * lines + Math.min(rows, 24)) * byteWidth(kernel.rhs));
@@ -60,7 +63,7 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
     kc,
     columnStep: gaps?.pixels ?? kernel.nr,
     maxColumns: Math.max(cells - halo, halo, 4 * kernel.nr),
-    columnOverhead: (STAGING_COST * lines) / taps.length,
+    columnOverhead: (STAGING_COST * lines * kr) / taps.length,
     rowOverhead: 2 + (halo * lines * STAGING_COST) / (taps.length * rows),
   };
   return gemmJob({ ...problem, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);

@@ -60,3 +60,18 @@ export async function buildForArm() {
   const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), ['-static']);
   return (processor: string) => [tools.qemu!, '-cpu', processor, runner];
 }
+
+/** Only the vector instruction sets, with the flags that we ship, as a library to be read. */
+export async function buildKernelsWithClang(arch: 'x64' | 'arm64') {
+  const sources = coreSources(arch)
+    .filter(({ file }: Source) => /^(avx|neon)/.test(basename(file)))
+    .map(({ file, flags }: Required<Source>) => ({
+      file,
+      flags: flags.filter((flag) => flag !== '-fno-schedule-insns'),
+    }));
+  const buildDirectory = path(`../build/clang-${arch}`);
+  const output = `${buildDirectory}/kernels.so`;
+  const flags = arch === 'arm64' ? ['--target=aarch64-linux-gnu'] : [];
+  await buildNative({ kind: 'library', sources, compiler: tools.clang!, flags, buildDirectory, output });
+  return output;
+}

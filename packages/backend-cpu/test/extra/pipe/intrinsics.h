@@ -1,8 +1,10 @@
-// AVX-512 and VNNI for a processor with only AVX2, by SIMDe. The build names this file in WARPWEFT_X86_INTRINSICS.
+// AVX-512, VNNI and BF16 for a processor with only AVX2, by SIMDe. The build names this file in
+// WARPWEFT_X86_INTRINSICS.
 #pragma once
 
 #include <immintrin.h>
 
+#include <cmath>
 #include <cstring>
 
 #define __mmask64 __mmask64  // which SIMDe would otherwise declare again, as another type
@@ -37,6 +39,7 @@ void store(void* target, unsigned mask, Vector value) {
 
 }  // namespace masked
 
+#undef _mm_maskz_loadu_epi8
 #undef _mm256_maskz_loadu_epi16
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_maskz_loadu_pd
@@ -44,6 +47,7 @@ void store(void* target, unsigned mask, Vector value) {
 #undef _mm512_mask_storeu_ps
 #undef _mm512_mask_storeu_pd
 #undef _mm512_mask_storeu_epi32
+#define _mm_maskz_loadu_epi8(mask, source) masked::load<__m128i, char>(source, mask)
 #define _mm256_maskz_loadu_epi16(mask, source) masked::load<__m256i, short>(source, mask)
 #define _mm512_maskz_loadu_ps(mask, source) masked::load<__m512, float>(source, mask)
 #define _mm512_maskz_loadu_pd(mask, source) masked::load<__m512d, double>(source, mask)
@@ -58,6 +62,21 @@ void store(void* target, unsigned mask, Vector value) {
 // SIMDe lacks these two.
 #define _mm512_cvtepi8_epi32(bytes) _mm512_cvtepi16_epi32(_mm256_cvtepi8_epi16(bytes))
 #define _mm512_cvtepu8_epi32(bytes) _mm512_cvtepu16_epi32(_mm256_cvtepu8_epi16(bytes))
+
+// SIMDe's keeps subnormals, which the processor flushes.
+inline __m512 flushingDot(__m512 sum, __m512bh a, __m512bh b) {
+  const auto flushed = [](float value) { return std::fpclassify(value) == FP_SUBNORMAL ? 0.0f : value; };
+  const auto factor = [&](const __m512bh& pairs, int index) {
+    float value = 0;
+    std::memcpy(reinterpret_cast<char*>(&value) + 2, reinterpret_cast<const char*>(&pairs) + 2 * index, 2);
+    return flushed(value);
+  };
+  auto* sums = reinterpret_cast<float*>(&sum);
+  for (int i = 31; i >= 0; --i) sums[i / 2] = flushed(std::fma(factor(a, i), factor(b, i), flushed(sums[i / 2])));
+  return sum;
+}
+#undef _mm512_dpbf16_ps
+#define _mm512_dpbf16_ps flushingDot
 
 // The same operation as that of AVX-512 VNNI, in another encoding.
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32

@@ -21,6 +21,7 @@ __attribute__((weak)) void addAvx2Kernels(KernelSet&) {}
 __attribute__((weak)) void addAvxVnniKernels(KernelSet&) {}
 __attribute__((weak)) void addAvx512Kernels(KernelSet&) {}
 __attribute__((weak)) void addAvx512VnniKernels(KernelSet&) {}
+__attribute__((weak)) void addAvx512Bf16Kernels(KernelSet&) {}
 
 namespace {
 

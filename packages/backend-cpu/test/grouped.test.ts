@@ -1,0 +1,4 @@
+import { testGroupedKernels } from './support/grouped.js';
+import { useDevice } from './support/suites.js';
+
+testGroupedKernels(useDevice());
