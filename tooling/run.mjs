@@ -99,6 +99,7 @@ function pnpm(args) {
 const tasks = {
   start: (args) => runApp('bench', 'start.js', args),
   bench: (args) => runApp('bench', 'main.js', args),
+  'bench:manual': (args) => runApp('bench', 'manual.js', args),
   'bench:web': (args) => runApp('bench', 'web.js', args),
   'gpu-bundle': (args) => runApp('bench', 'gpu-bundle/pack.js', args),
   warpweft: (args) => runApp('cli', 'main.js', args),

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 
 import { PACES, type Outcome } from '../src/race/race.js';
 import { drawChart } from '../src/report/chart.js';
+import { fillTables } from '../src/report/markdown.js';
 import { reportCase, reportSuite } from '../src/report/report.js';
 import { benchmarkColumns, formatNotes, formatRow, formatScore } from '../src/report/table.js';
 import { formatSeconds } from '../src/report/units.js';
@@ -110,4 +111,27 @@ test('the chart draws speeds to scale, and escapes its text', () => {
   expect(marks).toEqual([2, 0.5, 2]);
   expect(svg).toContain('>a&lt;b&amp;c<');
   expect(svg).toContain('>wrong<');
+});
+
+test('the manual’s tables are written from a report, and the rest of a page stays', () => {
+  const suites = [
+    reportSuite('square', {}, [raced('matmul:8x8x8', 1, 2, 'wrong'), raced('matmul:9x9x9', 2, 1, 'wrong')]),
+    reportSuite('small', {}, [raced('matmul:2x2x2', 1, 4, 3)]),
+  ];
+  const fill = (page: string) => fillTables(page, () => ({ ...setting, suites }));
+  const page = fill(
+    'Top\n<!-- native cases square -->\nold\n<!-- end -->\nMiddle\n<!-- native suites -->\n<!-- end -->\n',
+  );
+  expect(page.split('\n').filter((line) => line && !/^(<!--|\| ---)/.test(line))).toEqual([
+    'Top',
+    '| Case | Warpweft | A | Times as fast |',
+    '| matmul:8x8x8 | 1.00 s | 2.00 s | 2.00 |',
+    '| matmul:9x9x9 | 2.00 s | 1.00 s | 0.50 |',
+    'Middle',
+    '| Suite | Times as fast, on average | In the worst case |',
+    '| Square matrices (`square`) | 1.00 | 0.50 |',
+    '| Tiny matrices (`small`) | 3.00 | 3.00 |',
+  ]);
+  expect(fill(page)).toBe(page);
+  expect(() => fill('<!-- native cases conv -->\n<!-- end -->')).toThrow('no suite conv');
 });

@@ -36,6 +36,8 @@ export interface Definition {
   readonly out: Shape;
   /** By the defining sum, whatever algorithm runs: 2 for a real multiply-add, and 8 for a complex one. */
   readonly flops: number;
+  /** That a language model takes in or puts out, where its speed is told in those. */
+  readonly tokens?: number;
   reference(operands: Operands): Reference;
   /** Warpweft's public function, as an application calls it. */
   invoke(tensors: Tensors, choice: KernelChoice): Invocation | Promise<Invocation>;

@@ -31,6 +31,7 @@ function define({ run }: Llama): Definition {
     valuesOf: () => Int32Array.from(promptOf(run)),
     out: [1, expected.length],
     flops: 2 * (layerWeights * (prompt + tokens - 1) + vocabulary * width * tokens),
+    tokens: run === 'prompt' ? prompt : tokens,
 
     reference: () => ({ terms: 1, roundoffs: TOLERANCE * 2 ** 24, valueAt: ([, index]) => [expected[index]] }),
 
