@@ -10,8 +10,9 @@ import { dirname, join, relative, sep } from 'node:path';
 
 import ts from 'typescript';
 
-import { bundleNameOf } from './bundle.mjs';
-import { CHECKOUT, command, copyLibrary, copyRoot, libraries, packages, write } from './packages.mjs';
+import { nodeFileOf } from './bundle.mjs';
+import { copyLibrary, copyRoot } from './copy.mjs';
+import { CHECKOUT, command, libraries, packages, write } from './packages.mjs';
 
 const OUTPUT = join(CHECKOUT, 'dist');
 /** Those of "#*" in the root manifest. */
@@ -31,11 +32,11 @@ function relocate(specifier, importer) {
   if (specifier.startsWith('#')) return `#${folder}/${specifier.slice(1)}`;
   const [, name, subpath] = /^(@warpweft\/[^/]+)(.*)$/.exec(specifier) ?? [];
   if (!name) return specifier;
-  const entry = packages.get(name)?.manifest.exports[`.${subpath}`];
-  if (!entry) throw new Error(`${importer} imports ${specifier}, which none of the dependencies exports`);
+  const library = packages.get(name);
   const isForNode = importer.endsWith('.js') && (form === 'node' || folder === command.folder);
-  const file = isForNode ? `node/${bundleNameOf(`.${subpath}`)}.js` : entry.default;
-  return specifierOf(join(targetOf(packages.get(name)), file), importer);
+  const file = isForNode ? `node/${nodeFileOf(`.${subpath}`)}` : library?.manifest.exports[`.${subpath}`]?.default;
+  if (!library || !file) throw new Error(`${importer} imports ${specifier}, which none of the dependencies exports`);
+  return specifierOf(join(targetOf(library), file), importer);
 }
 
 function relocateImports(file) {

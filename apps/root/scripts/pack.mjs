@@ -7,8 +7,9 @@ import { addonFolder } from '@warpweft/tooling/native';
 import { describePlatform, hostPlatform, PLATFORMS } from '@warpweft/tooling/platforms';
 import { run } from '@warpweft/tooling/workspace';
 
-import { bundleNameOf } from './bundle.mjs';
-import { CHECKOUT, command, copyLibrary, copyRoot, libraries, readManifest, root, write } from './packages.mjs';
+import { BUNDLE, nodeFileOf } from './bundle.mjs';
+import { copyLibrary, copyRoot } from './copy.mjs';
+import { CHECKOUT, command, libraries, readManifest, root, write } from './packages.mjs';
 
 const [destination, ...platforms] = process.argv.slice(2);
 const STAGE = join(root.source, 'build', 'stage');
@@ -49,9 +50,10 @@ async function stageLibrary(library) {
   const exports = mapValues(manifest.exports, (files, subpath) => ({
     types: files.types,
     module: files.default,
-    node: `./node/${bundleNameOf(subpath)}.js`,
+    node: `./node/${nodeFileOf(subpath)}`,
     default: files.default,
   }));
+  exports[BUNDLE] = `./node/${nodeFileOf(BUNDLE)}`;
   const optionalDependencies =
     folder === 'addons' ? Object.fromEntries(Object.keys(PLATFORMS).map((one) => [addonsOf(one), version])) : undefined;
   await copyLibrary(library, join(STAGE, folder));

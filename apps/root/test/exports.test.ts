@@ -63,8 +63,8 @@ test('a first product on the CPU loads few files, and none of the other engines'
     encoding: 'utf8',
   });
   const files = loaded.split('\n').filter((url) => url.startsWith(new URL('dist/', ROOT).href));
-  expect(files.join()).toContain('backend-cpu/node/index.js');
-  expect(files.length).toBeLessThan(50);
+  expect(files.join()).toContain('backend-cpu/node/bundle.js');
+  expect(files.length).toBeLessThan(25);
   expect(files.filter((url) => /\/(gpu|kernel-ir)\/node|\/open-\w+\.js/.test(url))).toEqual([]);
 });
 

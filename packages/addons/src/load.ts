@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { toNamespacedPath } from 'node:path';
 
@@ -15,17 +15,23 @@ const loaded = /* @__PURE__ */ new Map<string, object>();
  * Throws if an addon's file was cut short. Linux would map it all the same, and end the process at the first missing
  * page. Every other file is left to the system's loader, which refuses what it cannot use.
  */
-function checkWhole(file: Buffer): void {
-  const is64BitLittleEndian = file[4] === 2 && file[5] === 1;
-  if (file.length < ELF.headerBytes || file.readUInt32BE(0) !== ELF.magic || !is64BitLittleEndian) return;
+function checkWhole(path: string): void {
+  const [header, { size }, file] = [Buffer.alloc(ELF.headerBytes), statSync(path), openSync(path, 'r')];
+  try {
+    readSync(file, header);
+  } finally {
+    closeSync(file);
+  }
+  const is64BitLittleEndian = header[4] === 2 && header[5] === 1;
+  if (header.readUInt32BE(0) !== ELF.magic || !is64BitLittleEndian) return;
   // Linkers put the table of sections last.
-  const tableBytes = file.readUInt16LE(ELF.sectionBytesAt) * file.readUInt16LE(ELF.sectionCountAt);
-  const wholeBytes = Number(file.readBigUInt64LE(ELF.sectionTableAt)) + tableBytes;
-  if (file.length < wholeBytes) throw new Error(`its file is cut short, at ${file.length} of ${wholeBytes} bytes`);
+  const tableBytes = header.readUInt16LE(ELF.sectionBytesAt) * header.readUInt16LE(ELF.sectionCountAt);
+  const wholeBytes = Number(header.readBigUInt64LE(ELF.sectionTableAt)) + tableBytes;
+  if (size < wholeBytes) throw new Error(`its file is cut short, at ${size} of ${wholeBytes} bytes`);
 }
 
 function open(path: string, isGlobal: boolean): object {
-  checkWhole(readFileSync(path));
+  checkWhole(path);
   const module = { exports: {} };
   if (isGlobal) process.dlopen(module, path, constants.dlopen.RTLD_NOW | constants.dlopen.RTLD_GLOBAL);
   else process.dlopen(module, toNamespacedPath(path));
