@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { matmul } from '@warpweft/gemm';
+import { matmul, planMatmul } from '@warpweft/gemm';
 import { describe, expect, test } from 'vitest';
 
 import { cpu, type CpuOptions } from '../dist/index.js';
@@ -67,6 +67,31 @@ describe('the default number of threads, on 16 processors', () => {
     ],
   ])('with %s is %i', (_, threads, files) => {
     expect(defaultThreads(16, (path) => files[path])).toBe(threads);
+  });
+});
+
+describe('a product of few rows gives each thread several tasks', () => {
+  const [threads, k, n] = [4, 2048, 2048];
+
+  async function planned(isTransposed: boolean) {
+    const device = await cpu({ threads });
+    const a = device.tensor(Float32Array.from({ length: k }, (_, index) => index % 5), { shape: [1, k] });
+    const ones = device.tensor([1]).broadcastTo([k, n]).copy();
+    const operands = { a, b: isTransposed ? ones.transpose() : ones };
+    const plan = planMatmul(device, operands);
+    expect(new Set(await plan.run(operands).read())).toEqual(new Set([4093]));
+    await device.close();
+    return plan;
+  }
+
+  test('as parts of k, each with its own sums, where b is [k, n]', async () => {
+    const { sku, workspaceBytes } = await planned(false);
+    expect(sku.name).toMatch(/^stream_splitk/);
+    expect(workspaceBytes / (4 * n)).toBeGreaterThanOrEqual(3 * threads);
+  });
+
+  test('as columns, where b is [n, k]', async () => {
+    expect(n / (await planned(true)).sku.tile!.blockN).toBeGreaterThanOrEqual(3 * threads);
   });
 });
 

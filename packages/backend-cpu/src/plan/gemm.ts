@@ -41,6 +41,8 @@ export interface Blocking extends Partial<BlockModel> {
   readonly mc?: number;
   readonly mr?: number;
   readonly isSmall?: boolean;
+  /** If threads share k: into how many parts, where that is more than one for each. */
+  readonly splits?: number;
 }
 
 export function threadsOf({ machine, product, kernel }: Omit<GemmProblem, 'isCompact'>): number {
@@ -71,7 +73,7 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
   const sumWidth = byteWidth(kernel.sum);
   const threads = threadsOf(problem);
   const kBlocks = ceilDiv(depth, kc);
-  const splits = problem.splits ? Math.min(Math.max(threads, 2), kBlocks) : 1;
+  const splits = problem.splits ? Math.min(Math.max(threads, 2, blocking.splits ?? 0), kBlocks) : 1;
   const splitDepth = roundUp(Math.max(depth, 1) / splits, kc);
   const reorders = sumsInBlocks(problem, kernel, depth);
   // A compact job goes without the buffer that a third level of sums takes.

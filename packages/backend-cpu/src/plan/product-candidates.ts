@@ -10,7 +10,7 @@ import { findMicrokernel, kernelName, type Context } from './microkernels.js';
 import { packedJob, prepackedPlan } from './packed.js';
 import { mirrored, type Product } from './product.js';
 import type { CpuPlan, RatedCandidate } from './plan.js';
-import { dotJob, smallJob, streamJob } from './unpacked.js';
+import { dotJob, smallJob, streamJob, streamSplits } from './unpacked.js';
 
 /** Up to this many rows, a product is bound by reading b, so packing b on the way would cost more than it saves. */
 const FEW_ROWS = 16;
@@ -35,6 +35,8 @@ interface GemmKernel {
   readonly product: Product;
   readonly kernel: Microkernel | undefined;
   readonly suits: boolean;
+  /** Whether it gains from splitting k, whatever the size of the result. */
+  readonly splits?: boolean;
   readonly plan: (problem: GemmProblem) => CpuPlan;
 }
 
@@ -69,9 +71,8 @@ function dot(context: Context, product: Product): GemmKernel[] {
 function stream(context: Context, product: Product): GemmKernel[] {
   if (!hasRowsOf(product.b, product.b.dtype) || product.columns === 1) return [];
   const kernel = findMicrokernel(context, product, { form: 'broadcast', reads: 'stored' });
-  return [
-    { name: 'stream', product, kernel, suits: hasFewRows(product), plan: (problem) => planOf(streamJob(problem)) },
-  ];
+  const [suits, splits] = [hasFewRows(product), kernel && streamSplits({ ...context, product, kernel }) > 1];
+  return [{ name: 'stream', product, kernel, suits, splits, plan: (problem) => planOf(streamJob(problem)) }];
 }
 
 /** Few columns are the few rows of the mirrored product. */
@@ -109,7 +110,7 @@ function packed({ product, request }: Problem, kernel: Microkernel): GemmKernel[
 /** Whether k is so long, and the result so small, that threads do better to share k than the result. */
 function wantsSplit(context: Context, product: Product, kernel: Microkernel): boolean {
   const { batch, rows, columns, depth } = product;
-  if (context.request.accumulation !== 'fast' || context.request.tile || depth < MIN_SPLIT_DEPTH) return false;
+  if (depth < MIN_SPLIT_DEPTH) return false;
   const threads = threadsOf({ ...context, product, kernel });
   const isSmall = batch * ceilDiv(rows, 64) * ceilDiv(columns, 128) < 2 * threads;
   // Threads that share the result each pack the same parts of a or of b.
@@ -118,16 +119,17 @@ function wantsSplit(context: Context, product: Product, kernel: Microkernel): bo
 }
 
 /** A kernel's candidate, after its twin that splits k where that pays. */
-function candidatesOf(context: Context, { name, product, kernel, suits, plan }: GemmKernel): RatedCandidate[] {
+function candidatesOf(context: Context, { name, product, kernel, suits, splits, plan }: GemmKernel): RatedCandidate[] {
   if (!kernel) return [];
-  const candidateOf = (splits: boolean): RatedCandidate => ({
-    name: kernelName(splits ? `${name}_splitk` : name, product.a.dtype, kernel),
-    order: splits || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
+  const candidateOf = (isSplit: boolean): RatedCandidate => ({
+    name: kernelName(isSplit ? `${name}_splitk` : name, product.a.dtype, kernel),
+    order: isSplit || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
-    plan: (isCompact) => plan({ ...context, product, kernel, isCompact, splits }),
+    plan: (isCompact) => plan({ ...context, product, kernel, isCompact, splits: isSplit }),
   });
-  return wantsSplit(context, product, kernel) ? [candidateOf(true), candidateOf(false)] : [candidateOf(false)];
+  const maySplit = context.request.accumulation === 'fast' && !context.request.tile;
+  return maySplit && (splits || wantsSplit(context, product, kernel)) ? [candidateOf(true), candidateOf(false)] : [candidateOf(false)];
 }
 
 /** From the most particular to the most general. */

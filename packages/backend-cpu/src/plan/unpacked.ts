@@ -3,8 +3,8 @@ import { byteWidth } from '@warpweft/dtype';
 
 import type { GemmJob, RhsSource } from '../jobs/jobs.js';
 import { hasRowsOf, transposed } from '../jobs/matrix.js';
-import { MC, COMPACT_LINE_BYTES, gemmJob, sumsInOutput, type GemmProblem } from './gemm.js';
-import { evenParts, roundDown } from './grid.js';
+import { MC, COMPACT_LINE_BYTES, gemmJob, sumsInOutput, threadsOf, type GemmProblem } from './gemm.js';
+import { ceilDiv, evenParts, roundDown } from './grid.js';
 import { cacheBlocking } from './packed.js';
 
 const UNPACKED: RhsSource = { kind: 'unpacked' };
@@ -12,6 +12,10 @@ const UNPACKED: RhsSource = { kind: 'unpacked' };
 const MAX_RUN_BYTES = 32 << 10;
 /** In second-level caches: about what the last-level one holds. */
 const LAST_LEVEL_RATIO = 64;
+/** Cores differ in speed, so with one task each, all would wait for the slowest. */
+const TASKS_PER_THREAD = 4;
+/** Of k, for each row: the partial sums of a split are then few beside its rows of b. */
+const MIN_SPLIT_DEPTH_PER_ROW = 64;
 
 /** For a b that fits the first-level cache. */
 export function smallJob(problem: GemmProblem): GemmJob {
@@ -31,6 +35,14 @@ function streamCount({ machine, product: { rows, columns, depth, b }, kernel }: 
   return isComputeBound ? 32 : rows > 1 ? 8 : 6;
 }
 
+/** How many parts of k give each thread several tasks. Narrower columns would too, but short runs stream far slower. */
+export function streamSplits(problem: Omit<GemmProblem, 'isCompact'>): number {
+  const { batch, rows, depth } = problem.product;
+  const threads = threadsOf(problem);
+  const most = Math.floor(depth / (rows * MIN_SPLIT_DEPTH_PER_ROW));
+  return threads === 1 || most < threads ? 1 : Math.min(ceilDiv(TASKS_PER_THREAD * threads, batch), most);
+}
+
 /** Streams the rows of b past a few rows of a, whose sums stay in the first-level cache. */
 export function streamJob(problem: GemmProblem): GemmJob {
   const { machine, product, kernel, isCompact } = problem;
@@ -40,7 +52,7 @@ export function streamJob(problem: GemmProblem): GemmJob {
   // Short rows are one stream, however many are taken.
   const shortRows = machine.level1Bytes / 2 / (Math.abs(product.b.rows[0].stride || 1) * width);
   const kc = Math.max(roundDown(Math.min(shortRows, isCompact ? 32 : 512), 4), streamCount(problem));
-  return gemmJob(problem, UNPACKED, { kc, maxColumns, columnOverhead: 16, rowOverhead: 2048 });
+  return gemmJob(problem, UNPACKED, { kc, maxColumns, columnOverhead: 16, rowOverhead: 2048, splits: streamSplits(problem) });
 }
 
 /** Streams the columns of b past a few rows of a. */
@@ -51,6 +63,8 @@ export function dotJob(problem: GemmProblem): GemmJob {
   const isReread = rows > kernel.mr || !hasRowsOf(transposed(product.b), product.b.dtype);
   const lineBytes = isCompact ? COMPACT_LINE_BYTES : (machine.level1Bytes * (isReread ? 1 / 2 : 2)) / rows;
   const kc = evenParts(product.depth, lineBytes / byteWidth(kernel.lhs), 64);
-  const maxColumns = (isReread ? 1 : 16) * kernel.nr;
+  const threads = threadsOf(problem);
+  const share = threads === 1 ? Infinity : (product.batch * product.columns) / (TASKS_PER_THREAD * threads);
+  const maxColumns = Math.min((isReread ? 1 : 16) * kernel.nr, share);
   return gemmJob(problem, UNPACKED, { kc, maxColumns, columnOverhead: 16, rowOverhead: 1 });
 }
