@@ -34,7 +34,7 @@ function enterVisualStudio() {
 }
 
 export const driver = isCross
-  ? [zig, 'c++', '-target', target.triple]
+  ? [zig, 'c++', '-Wno-unused-command-line-argument', '-target', target.triple] // It warns of flags that it adds itself.
   : commandOf(process.env.CXX || (target.os === 'win32' ? 'cl' : 'c++'));
 
 /** Whether the compiler takes Microsoft's flags. Others take those of GCC and clang. */

@@ -37,5 +37,5 @@ test("a Mac builds for Node's architecture", () => {
 
 test('zig gets the instruction sets in its own spelling', () => {
   const command = evaluate("commandWith(['-march=armv8.2-a+dotprod'])", { WARPWEFT_TARGET: 'darwin-arm64' });
-  expect(command.slice(1)).toEqual(['c++', '-target', 'aarch64-macos.11.0', '-mcpu=generic+v8_2a+dotprod']);
+  expect(command.slice(-3)).toEqual(['-target', 'aarch64-macos.11.0', '-mcpu=generic+v8_2a+dotprod']);
 });

@@ -22,7 +22,8 @@ const ON_DEMAND = {
 };
 
 /** The file in node/ that a subpath of the exports leads to. */
-export const nodeFileOf = (subpath) => `${{ '.': 'index', [BUNDLE]: 'bundle' }[subpath] ?? subpath.slice(2).replaceAll('/', '-')}.js`;
+export const nodeFileOf = (subpath) =>
+  `${{ '.': 'index', [BUNDLE]: 'bundle' }[subpath] ?? subpath.slice(2).replaceAll('/', '-')}.js`;
 
 /** The text of a module that takes an entry point's names from `bundle`. */
 async function reexport({ manifest, source }, subpath, bundle) {
@@ -58,8 +59,18 @@ function loadOnDemand(dist, { name, module }) {
 }
 
 function bundle({ source, folder }, outdir, entries) {
-  const plugins = [importBundles, ...(folder in ON_DEMAND ? [loadOnDemand(join(source, 'dist'), ON_DEMAND[folder])] : [])];
-  const settings = { bundle: true, splitting: true, format: 'esm', platform: 'node', target: 'node20', minifySyntax: true };
+  const plugins = [
+    importBundles,
+    ...(folder in ON_DEMAND ? [loadOnDemand(join(source, 'dist'), ON_DEMAND[folder])] : []),
+  ];
+  const settings = {
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    minifySyntax: true,
+  };
   return build({ ...settings, ...entries, absWorkingDir: source, outdir, plugins });
 }
 

@@ -28,4 +28,3 @@ export const packages = findPackages(HERE);
 export const command = packages.get('@warpweft/cli');
 export const libraries = [...packages.values()].filter((one) => one !== command);
 export const root = { manifest: readManifest(CHECKOUT), source: HERE, folder: 'root' };
-

@@ -75,7 +75,10 @@ describe('a product of few rows gives each thread several tasks', () => {
 
   async function planned(isTransposed: boolean) {
     const device = await cpu({ threads });
-    const a = device.tensor(Float32Array.from({ length: k }, (_, index) => index % 5), { shape: [1, k] });
+    const a = device.tensor(
+      Float32Array.from({ length: k }, (_, index) => index % 5),
+      { shape: [1, k] },
+    );
     const ones = device.tensor([1]).broadcastTo([k, n]).copy();
     const operands = { a, b: isTransposed ? ones.transpose() : ones };
     const plan = planMatmul(device, operands);

@@ -123,13 +123,16 @@ function candidatesOf(context: Context, { name, product, kernel, suits, splits, 
   if (!kernel) return [];
   const candidateOf = (isSplit: boolean): RatedCandidate => ({
     name: kernelName(isSplit ? `${name}_splitk` : name, product.a.dtype, kernel),
-    order: isSplit || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
+    order:
+      isSplit || kernel.form === 'dot' || sumsInBlocks(context, kernel, product.depth) ? 'reordered' : 'sequential',
     exactFma: kernel.exact,
     suits,
     plan: (isCompact) => plan({ ...context, product, kernel, isCompact, splits: isSplit }),
   });
   const maySplit = context.request.accumulation === 'fast' && !context.request.tile;
-  return maySplit && (splits || wantsSplit(context, product, kernel)) ? [candidateOf(true), candidateOf(false)] : [candidateOf(false)];
+  return maySplit && (splits || wantsSplit(context, product, kernel))
+    ? [candidateOf(true), candidateOf(false)]
+    : [candidateOf(false)];
 }
 
 /** From the most particular to the most general. */

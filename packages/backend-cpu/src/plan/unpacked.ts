@@ -52,7 +52,13 @@ export function streamJob(problem: GemmProblem): GemmJob {
   // Short rows are one stream, however many are taken.
   const shortRows = machine.level1Bytes / 2 / (Math.abs(product.b.rows[0].stride || 1) * width);
   const kc = Math.max(roundDown(Math.min(shortRows, isCompact ? 32 : 512), 4), streamCount(problem));
-  return gemmJob(problem, UNPACKED, { kc, maxColumns, columnOverhead: 16, rowOverhead: 2048, splits: streamSplits(problem) });
+  return gemmJob(problem, UNPACKED, {
+    kc,
+    maxColumns,
+    columnOverhead: 16,
+    rowOverhead: 2048,
+    splits: streamSplits(problem),
+  });
 }
 
 /** Streams the columns of b past a few rows of a. */
