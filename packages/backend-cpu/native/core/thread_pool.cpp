@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#if defined(_WIN32)
+#if defined(_MSC_VER)
 #include <intrin.h>
 #elif defined(__linux__)
 #include <sched.h>
@@ -17,14 +17,14 @@ constexpr std::chrono::microseconds kSpinTime{300};
 constexpr int kPausesPerYield = 64;
 
 void pause() {
-#if defined(_M_X64)
-  _mm_pause();
-#elif defined(_M_ARM64)
-  __yield();
-#elif defined(__x86_64__)
+#if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   __asm__ volatile("yield");
+#elif defined(_M_X64)
+  _mm_pause();
+#elif defined(_M_ARM64)
+  __yield();
 #endif
 }
 
