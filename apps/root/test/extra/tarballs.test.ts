@@ -127,7 +127,7 @@ describe('the root package', () => {
       });
 
       test.each(['native', 'wasm'])('the %s engine conforms', (engine) =>
-        expectConformance(project, [runtime, ...flags], { engine }, isFull ? 1 : 24),
+        expectConformance(project, [runtime, ...flags], { engine }, isFull ? 1 : 40),
       );
     });
   }
