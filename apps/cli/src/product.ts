@@ -2,12 +2,12 @@
 import { accumulatorDType, dtypes } from '@warpweft/dtype';
 import { escapeControls, show } from '@warpweft/dtype/internal';
 import type { MatmulOptions } from '@warpweft/gemm';
-import { QuantizedMatrix } from '@warpweft/quant';
+import type { QuantizedMatrix } from '@warpweft/quant';
 import { WarpweftError, type Device, type Plan, type Tensor } from '@warpweft/tensor';
 
 import { blameOptions, deviceOptions, withDevice } from './backends.js';
 import { UsageError, type OptionValues } from './command.js';
-import { readTensor, readWeight } from './tensor-input.js';
+import { checkPlain, readTensor, readWeight } from './tensor-input.js';
 import { parseDestination, prepareOutput } from './tensor-output.js';
 import { activation, choice, integerFrom, real } from './values.js';
 
@@ -66,7 +66,9 @@ export async function runProduct(
 ): Promise<void> {
   if (options.beta !== undefined && !options.addend) throw new UsageError('--beta scales --addend, which is missing');
   await withDevice(options, async (device) => {
-    const inputs = await readInputs(device, references, options);
+    const [first, second] = references;
+    const { dtype } = options;
+    const inputs = [await readTensor(device, first, dtype), await readWeight(device, second, dtype)] as const;
     const epilogue = await readEpilogue(device, options);
     const { plan, operands } = await blameOptions(() =>
       planner(device, inputs, { ...epilogue, ...settingsOf(options) }),
@@ -86,16 +88,13 @@ export async function runProduct(
   });
 }
 
-async function readInputs(
-  device: Device,
-  [first, second]: readonly string[],
-  { dtype }: ProductValues,
-): Promise<Inputs> {
-  const inputs = [await readTensor(device, first, dtype), await readWeight(device, second, dtype)] as const;
-  if (inputs[1] instanceof QuantizedMatrix || inputs[0].dtype === inputs[1].dtype) return inputs;
+/** The second input, where it has to be a tensor of the first one's dtype. */
+export function checkAlike([first, second]: readonly string[], inputs: Inputs): Tensor {
+  const tensor = checkPlain(second, inputs[1]);
+  if (tensor.dtype === inputs[0].dtype) return tensor;
   throw new WarpweftError(
     'DTYPE_MISMATCH',
-    `${first} is ${inputs[0].dtype}, but ${second} is ${inputs[1].dtype}; --dtype converts both to one dtype`,
+    `${first} is ${inputs[0].dtype}, but ${second} is ${tensor.dtype}; --dtype converts both to one dtype`,
   );
 }
 

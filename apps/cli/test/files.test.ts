@@ -84,6 +84,15 @@ describe('the formats that only stream in', () => {
     expect(quantized).toEqual(plain);
   });
 
+  test('a float32 A takes a narrower B, and a float64 one is told what to do', async () => {
+    const x = device.tensor([1 + 2 ** -20, 1]);
+    const w = await writeNpy(device.tensor([[2, 1]], { dtype: 'float16' }));
+    const folder = folderWith({ x: await writeNpy(x), wide: await writeNpy(x.cast('float64')), w });
+    folder.run('matmul x w --transpose-b -o y.npy');
+    expect(npyContents(folder.read('y.npy')).values).toEqual([3 + 2 ** -19]);
+    expectError(folder.run('matmul wide --transpose-b -o y.npy', `${types}:q4_0`), 1, '--dtype float32 converts it');
+  });
+
   test.each([
     [2, 'is a q4_0 matrix, which can only be B of matmul, with --transpose-b', 'q4_0'],
     [2, "one of ['experts.0', 'experts.1']", 'experts'],

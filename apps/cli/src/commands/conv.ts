@@ -1,8 +1,7 @@
 import { planConv, planConvTranspose } from '@warpweft/conv';
 
 import { defineCommand, UsageError } from '../command.js';
-import { FILES_HELP, outputOption, productOptions, runProduct } from '../product.js';
-import { checkPlain } from '../tensor-input.js';
+import { checkAlike, FILES_HELP, outputOption, productOptions, runProduct } from '../product.js';
 import { choice, integerFrom, integerList, padding, perAxis } from '../values.js';
 
 const layout = choice(['channels-first', 'channels-last']);
@@ -50,7 +49,7 @@ export const command = defineCommand({
     if (outputPadding !== undefined && !transposed) throw new UsageError('--output-padding needs --transposed');
 
     await runProduct(references, options, (device, [input, second], settings) => {
-      const weight = checkPlain(references[1], second);
+      const weight = checkAlike(references, [input, second]);
       const operands = { input, weight: axes ? weight.permute(axes) : weight };
       // The plan refuses a weight with no spatial axis, and says why.
       const spatialRank = operands.weight.shape.length - 2;

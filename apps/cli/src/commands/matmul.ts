@@ -1,10 +1,10 @@
 import { planMatmul } from '@warpweft/gemm';
 import { planLinear, QuantizedMatrix } from '@warpweft/quant';
-import type { Tensor } from '@warpweft/tensor';
+import { NARROW_FLOATS } from '@warpweft/quant/internal';
+import { WarpweftError, type Tensor } from '@warpweft/tensor';
 
 import { defineCommand } from '../command.js';
-import { FILES_HELP, outputOption, productOptions, runProduct } from '../product.js';
-import { checkPlain } from '../tensor-input.js';
+import { checkAlike, FILES_HELP, outputOption, productOptions, runProduct } from '../product.js';
 
 export const command = defineCommand({
   description: [
@@ -27,15 +27,26 @@ export const command = defineCommand({
   run: (references, options) =>
     runProduct(references, options, (device, [first, second], settings) => {
       const a = options['transpose-a'] ? transpose(first) : first;
-      if (second instanceof QuantizedMatrix && options['transpose-b']) {
-        const operands = { x: a as Tensor<'float32'>, weight: second }; // The plan checks the dtype.
+      if (options['transpose-b'] && isWeightFor(a, second)) {
+        if (a.dtype === 'float64')
+          throw new WarpweftError(
+            'UNSUPPORTED_DTYPE',
+            `${references[0]} is float64, and a quantised B needs float32 or narrower; --dtype float32 converts it`,
+          );
+        const operands = { x: a as Tensor<'float32'>, weight: second as QuantizedMatrix }; // The plan checks the dtypes.
         return { plan: planLinear(device, { ...operands, ...settings }), operands };
       }
-      const b = checkPlain(references[1], second);
+      const b = checkAlike(references, [first, second]);
       const operands = { a, b: options['transpose-b'] ? transpose(b) : b };
       return { plan: planMatmul(device, { ...operands, ...settings }), operands };
     }),
 });
+
+/** Whether `linear` takes what `matmul` would refuse. */
+function isWeightFor(x: Tensor, weight: Tensor | QuantizedMatrix): boolean {
+  if (weight instanceof QuantizedMatrix) return true;
+  return x.dtype === 'float32' && weight.shape.length === 2 && NARROW_FLOATS.some((dtype) => dtype === weight.dtype);
+}
 
 /** As in NumPy, a vector is its own transpose. */
 function transpose(tensor: Tensor): Tensor {
