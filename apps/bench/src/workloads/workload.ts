@@ -15,7 +15,8 @@ import { linearKind, matmulKind, type Product } from './kinds/product.js';
 import { quantizedKind, type Quantized } from './kinds/quantized.js';
 import { rowsKind, type Rows } from './kinds/rows.js';
 
-export type Workload = Product | Quantized | Convolution | Gradient | Fold | Move | Attention | Rows | Pool | Network | Llama;
+export type Workload =
+  Product | Quantized | Convolution | Gradient | Fold | Move | Attention | Rows | Pool | Network | Llama;
 
 export const KINDS: Readonly<Record<Workload['op'], Kind<Workload>>> = {
   matmul: matmulKind,
