@@ -47,8 +47,11 @@ export const hasCompiler = () => succeeds(isMsvc ? driver : [...driver, '--versi
 /** zig names Arm's extensions as LLVM does, and keeps AVX-512 to 256 bits unless it is told otherwise. */
 function forZig(flag) {
   if (flag === '-mavx512f') return [flag, '-mevex512'];
-  const [, version, extensions] = /^-march=arm(v[\d.]+)-a(.*)/.exec(flag) ?? [];
-  return version ? `-mcpu=generic+${version.replace('.', '_')}a${extensions.replace('+fp16', '+fullfp16')}` : flag;
+  const [, version, extensions] = /^-march=armv([\d.]+)-a(.*)/.exec(flag) ?? [];
+  if (!version) return flag;
+  // On a Mac, clang's intrinsics take for granted all that the first of Apple's processors has.
+  const processor = target.os === 'darwin' ? 'apple_m1' : `generic+v${version.replace('.', '_')}a`;
+  return `-mcpu=${processor}${extensions.replace('+fp16', '+fullfp16')}`;
 }
 
 /** The whole command, from flags as GCC or Microsoft's compiler spells them. */

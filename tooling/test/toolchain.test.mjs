@@ -35,7 +35,9 @@ test("a Mac builds for Node's architecture", () => {
   expect(evaluate('dialect.system', {}, { platform: 'darwin', arch: 'x64' }).join(' ')).toContain('-arch x86_64');
 });
 
-test('zig gets the instruction sets in its own spelling', () => {
-  const command = evaluate("commandWith(['-march=armv8.2-a+dotprod'])", { WARPWEFT_TARGET: 'darwin-arm64' });
-  expect(command.slice(-3)).toEqual(['-target', 'aarch64-macos.11.0', '-mcpu=generic+v8_2a+dotprod']);
+test.each([
+  ['linux-arm64', '-mcpu=generic+v8_2a+dotprod'],
+  ['darwin-arm64', '-mcpu=apple_m1+dotprod'],
+])('for %s, zig gets the instruction set as %s', (WARPWEFT_TARGET, flag) => {
+  expect(evaluate("commandWith(['-march=armv8.2-a+dotprod'])", { WARPWEFT_TARGET }).at(-1)).toBe(flag);
 });

@@ -20,7 +20,8 @@ export function describeAdapter(info: AdapterInfo, maxTensorBytes: number): WebG
   return { backend: 'webgpu', name, vendor, architecture, software: isSoftware(info), maxTensorBytes };
 }
 
-export function isSoftware({ isFallbackAdapter, architecture, device, description }: AdapterInfo): boolean {
+export function isSoftware(info: AdapterInfo): boolean {
+  const { isFallbackAdapter, architecture, device, description } = info;
   return (
     isFallbackAdapter === true || /swiftshader|llvmpipe|software|warp/i.test([architecture, device, description].join())
   );

@@ -11,6 +11,15 @@ import { Input } from './input.js';
 import { blobPlace, bytesPlace } from './readers/memory.js';
 import type { Place } from './readers/reader.js';
 
+// The members come from the application's own declarations, the DOM's or Node's. A program with neither still compiles.
+/* eslint-disable @typescript-eslint/no-empty-object-type */
+declare global {
+  interface AbortSignal {}
+  interface Blob {}
+  interface URL {}
+}
+/* eslint-enable @typescript-eslint/no-empty-object-type */
+
 /** Bytes, a Blob, or a URL. In Node, a string that does not start like a URL is a path. */
 export type TensorSource = Bytes | Blob | URL | string;
 
