@@ -42,7 +42,7 @@ test('bench names absent peers, and writes JSON and a chart', () => {
   );
   expect(stderr).toMatch(/^PyTorch +absent: not installed/m);
   expect(JSON.parse(stdout)).toMatchObject({
-    absent: [{ name: 'ONNX Runtime' }, { name: 'PyTorch' }, { name: 'NumPy' }],
+    absent: [{ name: 'ONNX Runtime' }, { name: 'PyTorch' }, { name: 'NumPy' }, { name: 'llama.cpp' }],
     suites: [{ name: 'small', cases: [{ flops: 128, ours: { status: 'timed' } }] }, { cases: [{ flops: 210 }] }],
   });
   expect(readFileSync(join(scratch, 'chart.svg'), 'utf8')).toContain('>linear:3x5x7<');
@@ -105,5 +105,7 @@ test.skipIf(process.platform === 'win32')('no loop of the limits program is opti
 
 test('the suites of one device run by default on that device alone', () => {
   const namesOn = (device: string) => parseOptions(['--device', device]).suites.map(({ name }) => name);
-  expect(namesOn('cuda')).toEqual([...namesOn('cpu'), 'cuda-f32', 'cuda-bf16', 'cuda-large']);
+  const onlyOn = (device: string) => namesOn(device).filter((name) => !namesOn('webgpu').includes(name));
+  expect(onlyOn('cuda')).toEqual(['cuda-f32', 'cuda-bf16', 'cuda-large']);
+  expect(onlyOn('cpu')).toEqual(['prompt', 'generate']);
 });

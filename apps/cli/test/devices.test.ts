@@ -7,13 +7,14 @@ import { backends } from '../src/backends.js';
 import type { Command } from '../src/command.js';
 import { command as check } from '../src/commands/check.js';
 import { command as devices } from '../src/commands/devices.js';
+import * as standardOutput from '../src/standard-output.js';
 import { expectError, folderWith } from './command-line.js';
 
 /** Runs a command in this process, with another way to open the CPU. */
 async function runWith(open: () => Promise<Device>, command: Command, ...words: string[]) {
   onTestFinished(() => void vi.restoreAllMocks());
   vi.spyOn(backends.cpu, 'open').mockImplementation(open);
-  const log = vi.spyOn(console, 'log').mockImplementation(() => undefined);
+  const log = vi.spyOn(standardOutput, 'printLine').mockImplementation(() => undefined);
   const { operands, options } = parseCall(command, words);
   const error = await command.run(operands, options).catch((thrown: Error) => thrown.message);
   return { stdout: log.mock.calls.join('\n'), error };
