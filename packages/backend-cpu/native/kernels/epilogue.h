@@ -16,12 +16,15 @@ WW_INLINE Plane applyEpilogue(typename S::Vec (&sums)[kRows][kVectors], const Ep
                                         : S::load(values + v * S::kLanes);
   };
   const Plane &bias = epilogue.bias, &addend = epilogue.addend;
+  // Both branches take the sums in one order. Otherwise clang merges their ends, and keeps those sums in memory.
   if (bias.data && bias.columnStride != 0) {
+    Vec values[kVectors];
     WW_UNROLL(12)
-    for (int v = 0; v < kVectors; ++v) {
-      const Vec values = load(rowOf<float>(bias, 0) + column, v);
-      WW_UNROLL(8)
-      for (int i = 0; i < kRows; ++i) sums[i][v] = S::add(sums[i][v], values);
+    for (int v = 0; v < kVectors; ++v) values[v] = load(rowOf<float>(bias, 0) + column, v);
+    WW_UNROLL(8)
+    for (int i = 0; i < kRows; ++i) {
+      WW_UNROLL(12)
+      for (int v = 0; v < kVectors; ++v) sums[i][v] = S::add(sums[i][v], values[v]);
     }
   } else if (bias.data) {
     WW_UNROLL(8)

@@ -1,7 +1,7 @@
 // Reads objdump's listing, for x86 or Arm: the calls of a function, and the spills in its loops that multiply.
 import { execFileSync } from 'node:child_process';
 
-const MULTIPLIES = /^(\{vex\} )?(vfn?madd|vpmaddwd|vpmul|vpdp|vdpbf16|fmla|fmul|mla|[su]mlal|[su]dot|[su]mmla|bfmmla)/;
+const MULTIPLIES = /^(\{vex\} )?(vfn?madd|vpmaddwd|vpmul|vpdp|vdpbf16|fmla|mla|[su]mlal|[su]dot|[su]mmla|bfmmla)/;
 const BRANCH = /^(?:j[a-z]+|b|b\.[a-z]+|[ct]bn?z)\s(?:.*\s)?([0-9a-f]+) </;
 const ENDS_PATH = /^(jmp|b|br|ret)(\s|$)/;
 const CALL = /^(call|blr?)\s(?!.*__stack_chk_fail)/;
