@@ -14,6 +14,9 @@ export * from '@warpweft/quant';
 export * from '@warpweft/tensor';
 export * from '@warpweft/tensor/io';
 
+// Both dtype and tensor export it, and Node's bundle would drop it as ambiguous.
+export { WarpweftError } from '@warpweft/dtype';
+
 // The one name that two packages have.
 export type { Operand as PtxOperand } from '@warpweft/ptx-opt';
 export type { Operand } from '@warpweft/tensor';
