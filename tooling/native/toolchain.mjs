@@ -60,6 +60,9 @@ export const commandWith = (flags) => [...driver, ...(isCross ? flags.flatMap(fo
 /** Whether GCC or clang knows a flag. */
 export const compilerTakes = (flag) => !isMsvc && succeeds(commandWith(['-Werror', flag, '-xc++', '-E', '-']));
 
+/** x64 has few registers. With LLVM 20's scheduler and zig's frame pointer, the product kernels spill their sums. */
+const ZIG_X64_FLAGS = ['-fomit-frame-pointer', '-mllvm', '-enable-misched=false'];
+
 function systemFlags() {
   // zig would add debugging information, and below -O2 a sanitizer.
   if (isCross) return ['-g0', '-fno-sanitize=all'];
@@ -72,9 +75,10 @@ const LIBRARY_FLAGS = { darwin: ['-undefined', 'dynamic_lookup'], win32: isCross
 
 const gnu = {
   // Results must not depend on whether the compiler chooses to fuse a multiply and an add.
-  flags: words(
-    '-std=c++17 -O3 -Wall -Wextra -fPIC -pthread -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing',
-  ),
+  flags: [
+    ...words('-std=c++17 -O3 -Wall -Wextra -fPIC -pthread -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing'),
+    ...(isCross && target.arch === 'x64' ? ZIG_X64_FLAGS : []),
+  ],
   system: systemFlags(),
   strict: '-Werror',
   include: (directory) => ['-isystem', directory],
