@@ -5,6 +5,7 @@ import { add, type Tensor } from '@warpweft/tensor';
 
 import { linear, sequence, type Floats, type Layer, type Weights } from '../networks/layers.js';
 
+/** `[batch, 1, 1, tokens]`: the same for every head and every query. */
 type Mask = Tensor<'bool'>;
 
 /** What config.json says, and the weights do not. */
@@ -17,7 +18,8 @@ function norm(weights: Weights, module: string): Layer {
   return (x) => layerNorm(x, { weight, bias, epsilon: EPSILON, out: x });
 }
 
-function encoderLayer(weights: Weights, name: string): (x: Floats, mask: Mask) => Floats {
+/** `context` is room for the result of attention, which all layers share. */
+function encoderLayer(weights: Weights, name: string): (x: Floats, mask: Mask, context: Floats) => Floats {
   const projections = ['query', 'key', 'value'].map((role) => `${name}.attention.self.${role}`);
   const project = linear(weights, projections);
   const mix = linear(weights, [`${name}.attention.output.dense`]);
@@ -25,24 +27,23 @@ function encoderLayer(weights: Weights, name: string): (x: Floats, mask: Mask) =
   const narrow = linear(weights, [`${name}.output.dense`]);
   const [firstNorm, secondNorm] = [norm(weights, `${name}.attention.output`), norm(weights, `${name}.output`)];
 
-  return (x, mask) => {
+  return (x, mask, context) => {
     // Heads are split and joined by views, so nothing is copied.
     const [batch, tokens, width] = x.shape;
     const headsOf = (features: Floats): Floats => features.reshape([batch, tokens, -1, width / HEADS]).transpose(1, 2);
     const projected = headsOf(project(x));
     const [q, k, v] = [0, 1, 2].map((part) => projected.slice(1, part * HEADS, (part + 1) * HEADS));
-    const context = x.device.zeros(x.shape);
-    attention(q, k, v, { mask: mask.reshape([batch, 1, 1, tokens]), out: headsOf(context) });
+    attention(q, k, v, { mask, out: headsOf(context) });
     const attended = firstNorm(mix(context, x));
     return secondNorm(narrow(widen(attended), attended));
   };
 }
 
-/** The mean of the tokens that are not padding, scaled to a length of 1. */
+/** The mean of the tokens that are not padding, scaled to a length of 1. Their sum has the same direction. */
 function pool(x: Floats, mask: Mask): Floats {
-  const counted = mask.cast('float32').unsqueeze(-1);
-  const mean = div(sum(mul(x, counted), { axis: 1 }), sum(counted, { axis: 1 }));
-  return div(mean, sqrt(sum(mul(mean, mean), { axis: 1, keepDims: true })));
+  const counted = mask.cast('float32').reshape([x.shape[0], -1, 1]);
+  const total = sum(mul(x, counted), { axis: 1 });
+  return div(total, sqrt(sum(mul(total, total), { axis: 1, keepDims: true })));
 }
 
 /** Token ids, `[batch, tokens]`, to one embedding for each sentence, `[batch, width]`. The id 0 is padding. */
@@ -51,7 +52,7 @@ export function miniLm(weights: Weights): (ids: Tensor<'int32'>) => Floats {
   const words = weights.constant(table('word'));
   // Every token is of the first type.
   const positions = weights.constant(add(table('position'), table('token_type').slice(0, 0, 1)));
-  const encode = sequence<[Mask]>([
+  const encode = sequence<[Mask, Floats]>([
     ...weights.modulesOf('encoder.layer').map((name) => encoderLayer(weights, name)),
     pool,
   ]);
@@ -60,6 +61,7 @@ export function miniLm(weights: Weights): (ids: Tensor<'int32'>) => Floats {
   return (ids) =>
     ids.device.scope(() => {
       const embedded = add(gather(words, ids), positions.slice(0, 0, ids.shape[1]));
-      return encode(embeddingNorm(embedded), ids.cast('bool'));
+      const mask = ids.cast('bool').reshape([ids.shape[0], 1, 1, -1]);
+      return encode(embeddingNorm(embedded), mask, ids.device.zeros(embedded.shape));
     });
 }

@@ -71,7 +71,8 @@ export function sequence<Rest extends unknown[] = []>(
 export function linear(weights: Weights, modules: readonly string[], options?: MatmulOptions<'float32'>): Layer {
   const joined = (name: string): Floats => concat(modules.map((module) => weights.get(`${module}.${name}`)));
   const [weight, bias] = [weights.constant(joined('weight')), weights.constant(joined('bias'))];
-  return (input, addend) => matmul(input, weight.transpose(), { bias, addend, ...options });
+  const transposed = weight.device.keep(weight.transpose());
+  return (input, addend) => matmul(input, transposed, { bias, addend, ...options });
 }
 
 /** A convolution and the batch norm after it, as one convolution with a bias. Channels are last. */

@@ -21,7 +21,8 @@ export function runScope<T>(runtime: Runtime, body: () => T, peek: Peek): T {
       result.then(undefined, () => undefined); // It is about to lose its tensors, and nobody is listening.
       throw invalidArgument('scope', NO_PROMISES);
     }
-    handOver(viewsIn(result, peek), made);
+    const only = peek(result);
+    handOver(only ? [only] : viewsIn(result, peek), made);
     return result;
   } finally {
     runtime.scope = made.outer;
@@ -48,6 +49,7 @@ export function leaveScopes(view: View): void {
 }
 
 function inheritStorage(survivors: readonly View[], doomed: Scope): void {
+  if (survivors.every((view) => view.isOwner)) return;
   const orphaned = new Set([...doomed].filter((view) => view.isOwner).map((view) => view.storage));
   for (const view of survivors) {
     if (view.isOwner || !orphaned.has(view.storage)) continue;
