@@ -37,6 +37,8 @@ const MAX_STAGED_TAPS = 4096;
 /** In planes, moving the channels inside and back takes so many features and terms to pay. */
 const MIN_MOVED_FEATURES = 64;
 const MIN_MOVED_DEPTH = 256;
+/** In float32. */
+const WIDEST_VECTOR = 16;
 
 interface Problem {
   readonly context: Context;
@@ -104,7 +106,7 @@ function depthwise(problem: Problem): RatedCandidate[] {
 /** Planes do better with vectors along the pixels, unless those fill panels badly, or a stride makes them slow to pack. */
 function suitsIndirect(problem: Problem): boolean {
   const { part, product } = problem;
-  if (part.result.strides[1] === 1) return hasManyFeatures(problem);
+  if (part.result.strides[1] === 1) return hasManyFeatures(problem) || part.features >= WIDEST_VECTOR;
   const isStrided = tapsOf(part) > 1 && part.sweeps.some(({ stride }) => stride > 1);
   const isSmall = hasFewPixels(part) && part.images === 1 && part.features >= 4 * MIN_MOVED_FEATURES;
   const isDeep = part.features >= MIN_MOVED_FEATURES && product.depth >= MIN_MOVED_DEPTH;
