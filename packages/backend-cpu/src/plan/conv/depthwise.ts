@@ -16,7 +16,8 @@ const COLUMN_STEP = 16;
 /** Of the channels of a block that is copied, and of one that is read where it lies. */
 const STAGED_LINE_BYTES = 256;
 const MAX_LINE_BYTES = 2048;
-const MAX_STAGED_BYTES = 16 << 20;
+/** Of the slices under one window. A block may take about twice that on each thread. */
+const MAX_STAGED_BYTES = 4 << 20;
 
 function imageOf(correlation: Correlation): Matrix {
   return simplify(cellsByChannels(FIRST, correlation.input, inputShapeOf(correlation)));
