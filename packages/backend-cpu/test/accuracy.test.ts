@@ -176,6 +176,12 @@ describe.each([
     expectAccurate(device().tensor(realParts), matmul(a.cast('float64'), b.cast('float64')), 'complex64');
   });
 
+  test('under one long filter', () => {
+    const [input, weight] = [positive(device(), [1, 1, 100_100], 0), positive(device(), [1, 1, 100_003], 999)];
+    expect(planConv(device(), { input, weight }).sku.name).toMatch(/^direct/);
+    expectAccurate(conv1d(input, weight), conv1d(input.cast('float64'), weight.cast('float64')), 'direct');
+  });
+
   test('in a convolution', () => {
     const [input, weight] = [positive(device(), [1, 9000, 6, 6], 0), positive(device(), [8, 9000, 3, 3], 999)];
     const exact = conv2d(input.cast('float64'), weight.cast('float64'));

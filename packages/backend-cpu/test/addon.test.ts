@@ -149,7 +149,7 @@ test('takes operands and scalars from any place in their lists', () => {
   const output = { matrix: row(9), alpha: { argument: 4 }, beta: 0, activation: 'none', slope: 0 } as const;
   const kernel = engine.machine.kernels.find(({ sum, form }) => sum === 'float32' && form === 'broadcast')!;
   const blocks = { depth: 1, kc: 1, mc: 1, mr: 1, splitDepth: 1, chainDepth: 1 };
-  const flags = { reorders: false, skipsAbsent: false, isSmall: false };
+  const flags = { reorders: false, isSmall: false };
   const job = {
     kind: 'gemm',
     threads: 1,

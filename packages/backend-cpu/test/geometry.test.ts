@@ -1,6 +1,6 @@
 // Shapes at which the planner cuts a convolution up in ways of its own, against the reference device.
 import { referenceDevice } from '@warpweft/conformance';
-import { col2im, planConv, planConvInputGrad, planConvTranspose } from '@warpweft/conv';
+import { col2im, planConv, planConvInputGrad, planConvTranspose, planConvWeightGrad } from '@warpweft/conv';
 import { describe, expect, test } from 'vitest';
 
 import { cpu } from '../dist/index.js';
@@ -50,6 +50,18 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
     ['patches in place', planConv, [2, 9, 8, 18], [38, 9, 3, 2], { groups: 2, stride: 2, dilation: [1, 3], ...LAST }],
     ['one tap that steps over cells', planConv, [2, 9, 8, 7], [19, 9, 1, 2], { stride: 3, padding: 1 }],
     ['channels that crowd the cache', planConv, [2, 256, 5, 4], [3, 256, 3, 3], { dilation: 2, padding: 2 }],
+    ['a long filter, in uneven pieces', planConv, [1, 2, 1060], [2, 2, 1031], { padding: 9, stride: 2 }],
+    ['a filter that reaches far', planConv, [1, 1, 2400], [1, 1, 47], { dilation: 50 }],
+    ['a large filter', planConv, [1, 2, 40, 39], [2, 1, 37, 35], { padding: 2, groups: 2 }],
+    ['a long flipped filter', planConvTranspose, [1, 1, 30], [1, 1, 2103], { padding: 990, stride: 2 }],
+    ['spread planes', planConvTranspose, [1, 9, 7, 29], [9, 1, 3, 3], { groups: 9, padding: 1, stride: 2 }],
+    [
+      'a spread volume of channels',
+      planConvTranspose,
+      [1, 3, 4, 5, 9],
+      [9, 1, 2, 4, 3],
+      { groups: 9, padding: 1, stride: [3, 2, 4], dilation: [2, 1, 2], ...LAST },
+    ],
     ['flipped and dilated taps', planConvTranspose, [1, 9, 6, 7], [9, 10, 3, 3], { dilation: 2, padding: 1 }],
     [
       'a stride and dilation with a common factor',
@@ -84,6 +96,54 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
       // The sums are small integers, which Winograd gives only nearly.
       expect(sku.startsWith('winograd') ? actual.map((value) => Math.round(value) + 0) : actual, sku).toEqual(expected);
     }
+  });
+
+  /** The same, with infinities at both ends. */
+  function spoiled(shape) {
+    const values = pair(shape)[1]
+      .readSync()
+      .map((value) => Math.abs(value) + 1);
+    values[0] = values[values.length - 1] = Infinity;
+    return [device.tensor(values, { shape }), reference.tensor(values, { shape })];
+  }
+
+  /** Compares every candidate with the reference. Each operand is a pair, and a result starts as the addend if there is a beta. */
+  function expectAllAgree(plan, pairs, options) {
+    const run = (side, sku?) => {
+      const operands = Object.fromEntries(Object.entries(pairs).map(([name, both]) => [name, both[side]]));
+      if (options.beta) operands.out = operands.addend = pair(options.weightShape)[side];
+      const planned = plan([device, reference][side], { ...operands, ...options, sku });
+      return { candidates: planned.candidates, values: planned.run(operands).readSync() };
+    };
+    const expected = run(1).values;
+    for (const sku of run(0).candidates) expect(run(0, sku).values, sku).toEqual(expected);
+  }
+
+  test.each([
+    ['planes', [3, 5, 13, 9], [5, 1, 3, 3], { groups: 5, padding: 1 }],
+    ['strided channels', [2, 9, 12, 19], [38, 1, 5, 4], { groups: 19, padding: 2, stride: [2, 3], ...LAST }],
+    ['small groups in a volume', [2, 4, 5, 6, 7], [6, 2, 2, 3, 2], { groups: 2, padding: 1, dilation: [2, 1, 3] }],
+    ['a line with uneven padding', [2, 3, 41], [3, 1, 7], { groups: 3, padding: [[9, 0]], stride: 2 }],
+    ['several chunks', [5, 3, 4, 5], [3, 1, 2, 2], { groups: 3, padding: 140, stride: 140 }],
+    ['many features', [2, 7, 8, 9], [20, 9, 3, 2], { padding: 1, stride: [1, 2], ...LAST }],
+  ])(
+    'every candidate takes the weight gradient of %s, and skips absent terms',
+    (_, inputShape, weightShape, window) => {
+      const operands = { input: pair(inputShape)[1], weight: pair(weightShape)[1] };
+      const { shape } = planConv(reference, { ...operands, ...window }).run(operands);
+      const options = { ...window, weightShape };
+      const [input, outputGrad] = [pair(inputShape), pair(shape)];
+      expectAllAgree(planConvWeightGrad, { input, outputGrad }, { ...options, alpha: 2, beta: -3 });
+      expectAllAgree(planConvWeightGrad, { input: spoiled(inputShape), outputGrad: spoiled(shape) }, options);
+    },
+  );
+
+  test.each([
+    ['between spread cells', planConvTranspose, [1, 9, 5, 6], [9, 1, 3, 3], { groups: 9, stride: 2 }],
+    ['after the last piece of a filter', planConv, [1, 2, 1100], [1, 2, 1031], {}],
+    ['but the padding under a long filter', planConv, [1, 1, 1100], [1, 1, 1031], { padding: 3 }],
+  ])('no candidate multiplies an infinity by the zeros %s', (_, plan, inputShape, weightShape, options) => {
+    expectAllAgree(plan, { input: spoiled(inputShape), weight: spoiled(weightShape) }, options);
   });
 
   const EPILOGUES = [

@@ -1,15 +1,27 @@
-// Transposed convolutions and gradients skip the terms that fall outside the image. The kernels multiply them as zeros,
-// which is the same unless the other factor is infinite or NaN. So a sum that comes out NaN is taken again, with care.
+// A kernel multiplies an absent factor as zero, which makes NaN of an infinite one. Where such terms are to be left
+// out, the sums that came out NaN are done again without them. See `Terms` in src/jobs/jobs.ts.
 #pragma once
 
-#include "../core/transfer.h"
+#include "grid.h"
 
 namespace warpweft {
 
-bool canRedoWithoutAbsent(const Matrix& a, const Matrix& b, DType sum);
+class Terms {
+ public:
+  Terms(Decoder& decoder, Field terms, const Grid& grid, DType sum);
 
-// Replaces each NaN among the sums of a block of a · b.
-void redoWithoutAbsent(const Arguments& arguments, const Matrix& a, const Matrix& b, const Block& block, Plane sums,
-                       DType sum, const KernelSet& kernels);
+  void redoNaNs(const Arguments& arguments, const Block& block, Plane sums) const;
+
+ private:
+  template <class Real>
+  void redo(const Arguments& arguments, const Block& block, Plane sums) const;
+
+  Matrix a_, b_;
+  Index rows_, columns_;  // of the job
+  bool skipsAbsent_;
+  DType sum_;
+  Move widen_;
+  AllFinite allFinite_;
+};
 
 }  // namespace warpweft

@@ -8,7 +8,7 @@
 namespace warpweft {
 namespace {
 
-// Tap t of pixel p is on cell origin + p · stride + t · dilation.
+// Tap t of pixel p is at origin + p · stride + t · dilation, and cell i at i · spacing.
 struct Sweep {
   explicit Sweep(Field sweep)
       : cells(sweep["inputSize"].integer(0)),
@@ -16,22 +16,29 @@ struct Sweep {
         taps(sweep["taps"].blockSize()),
         origin(sweep["origin"].integer()),
         stride(sweep["stride"].integer(1)),
-        dilation(sweep["dilation"].integer(1)) {
+        dilation(sweep["dilation"].integer(1)),
+        spacing(sweep["spacing"].integer(1)) {
+    require(stride == 1 || spacing == 1, "a sweep has both a stride and a spacing");
     reach(pixels);
+    checkedProduct(cells, spacing);
   }
 
-  Index cellOf(Index pixel, Index tap) const { return origin + pixel * stride + tap * dilation; }
-  bool holds(Index cell) const { return cell >= 0 && cell < cells; }
-  // How many cells so many neighbouring pixels span.
+  Index placeOf(Index pixel, Index tap) const { return origin + pixel * stride + tap * dilation; }
+  // The first cell at this place or after it.
+  Index cellFrom(Index place) const {
+    return std::clamp<Index>(spacing == 1 ? place : ceilDiv(place, spacing), 0, cells);
+  }
+  bool isAt(Index cell, Index place) const { return cell < cells && cell * spacing == place; }
+  // How many places so many neighbouring pixels span.
   Index reach(Index count) const { return checkedProduct(count - 1, stride) + checkedProduct(taps - 1, dilation) + 1; }
 
   // The pixels whose tap is inside the image.
   Range inside(Index tap) const {
-    const auto firstFrom = [&](Index cell) { return ceilDiv(std::max<Index>(cell - cellOf(0, tap), 0), stride); };
-    return {firstFrom(0), firstFrom(cells)};
+    const auto firstFrom = [&](Index place) { return ceilDiv(std::max<Index>(place - placeOf(0, tap), 0), stride); };
+    return {firstFrom(0), firstFrom(cells * spacing)};
   }
 
-  Index cells, pixels, taps, origin, stride, dilation;
+  Index cells, pixels, taps, origin, stride, dilation, spacing;
 };
 
 class DepthwiseJob : public Job {
@@ -41,6 +48,7 @@ class DepthwiseJob : public Job {
         sum_(job["sum"].dtype()),
         width_(widthOf(sum_)),
         kernel_(decoder.kernels.depthwise[static_cast<int>(sum_)]),
+        allFinite_(job["skipsAbsent"].flag() ? decoder.kernels.allFinite[static_cast<int>(sum_)] : nullptr),
         image_(decoder.matrix(job["image"]), sum_, decoder.kernels),
         weights_(decoder.matrix(job["weights"]), sum_, decoder.kernels),
         output_(decoder, job["output"], sum_, kMaxDepthwiseRows, grid_.blockColumns) {
@@ -62,11 +70,12 @@ class DepthwiseJob : public Job {
     zeros_ = scratch.reserveBytes(grid_.blockColumns * width_);
     if (!image_.isInPlace()) {
       require(grid_.blockRows % slicePixels_ == 0, "a block must be whole slices");
-      const Index slices = std::min(outer.reach(grid_.blockRows / slicePixels_), outer.cells);
+      const Index slices = std::min(ceilDiv(outer.reach(grid_.blockRows / slicePixels_), outer.spacing), outer.cells);
       cells_ = scratch.reserve(slices * sliceCells_, grid_.blockColumns, width_);
     }
     if (!weights_.isInPlace()) factors_ = scratch.reserve(taps_, grid_.blockColumns, width_);
-    if (!output_.fitsKernel()) sums_ = scratch.reserve(kMaxDepthwiseRows, grid_.blockColumns, width_);
+    if (allFinite_) present_ = scratch.reserve(taps_, grid_.blockColumns, width_);
+    if (allFinite_ || !output_.fitsKernel()) sums_ = scratch.reserve(kMaxDepthwiseRows, grid_.blockColumns, width_);
     for (Index tap = 0; tap < sweeps_.back().taps; ++tap) inside_.push_back(sweeps_.back().inside(tap));
   }
 
@@ -86,9 +95,9 @@ class DepthwiseJob : public Job {
 
   Source view(const Arguments& arguments, const Block& block, std::byte* scratch) const {
     const Sweep& outer = sweeps_.front();
-    const auto startOf = [&](Index slice) { return std::clamp<Index>(slice, 0, outer.cells) * sliceCells_; };
-    const Range rows{startOf(outer.cellOf(block.rows.begin / slicePixels_, 0)),
-                     startOf(outer.cellOf((block.rows.end - 1) / slicePixels_, outer.taps - 1) + 1)};
+    const auto startOf = [&](Index place) { return outer.cellFrom(place) * sliceCells_; };
+    const Range rows{startOf(outer.placeOf(block.rows.begin / slicePixels_, 0)),
+                     startOf(outer.placeOf((block.rows.end - 1) / slicePixels_, outer.taps - 1) + 1)};
     const Plane cells =
         rows.empty() ? Plane{} : image_.view(arguments, {block.batch, rows, block.columns}, cells_.in(scratch));
     return {cells.data, scratch + zeros_, rows.begin, cells.rowStride * width_};
@@ -103,6 +112,7 @@ class DepthwiseJob : public Job {
     call.taps = taps_;
     call.columns = block.columns.size();
     call.sums = sums_.in(scratch);
+    const bool canPad = !allFinite_ || allFinite_(call.weights, taps_, call.columns);
     for (Index first = block.rows.begin; first < block.rows.end; first += kMaxDepthwiseRows) {
       const Block part{block.batch, block.rows.chunk(first, kMaxDepthwiseRows), block.columns};
       for (Index pixel = first, count; pixel < part.rows.end; pixel += count) {
@@ -111,12 +121,25 @@ class DepthwiseJob : public Job {
         fillTable(source, pixel / length, {column, column + count}, table + (pixel - first));
       }
       call.rows = part.rows.size();
-      if (output_.fitsKernel()) {
+      if (canPad && output_.fitsKernel()) {
         output_.writeThrough(arguments, part, scratch, call, [&] { kernel_(call); });
       } else {
-        kernel_(call);
+        canPad ? kernel_(call) : convolveWithoutAbsent(call, scratch);
         output_.write(arguments, part, call.sums, scratch);
       }
+    }
+  }
+
+  // Zeros would make NaN of a weight that is not finite. So each pixel gets a filter with only its own taps.
+  void convolveWithoutAbsent(const DepthwiseCall& call, std::byte* scratch) const {
+    for (Index row = 0; row < call.rows; ++row) {
+      const Plane present = present_.in(scratch);
+      for (Index tap = 0; tap < taps_; ++tap) {
+        const std::byte* const cell = call.cells[tap * kMaxDepthwiseRows + row];
+        std::copy_n(cell == scratch + zeros_ ? cell : call.weights.at(tap, 0, width_).data, call.columns * width_,
+                    present.at(tap, 0, width_).data);
+      }
+      kernel_({call.cells + row, present, call.sums.at(row, 0, width_), taps_, 1, call.columns, nullptr});
     }
   }
 
@@ -127,26 +150,29 @@ class DepthwiseJob : public Job {
       for (Index tap = 0; tap < across.taps; ++tap, table += kMaxDepthwiseRows) {
         const Index begin = isInside ? std::clamp(inside_[tap].begin, pixels.begin, pixels.end) : pixels.end;
         const Index end = std::clamp(inside_[tap].end, begin, pixels.end);
-        const std::byte** entry = table;
-        for (Index pixel = pixels.begin; pixel < begin; ++pixel) *entry++ = source.zeros;
-        if (begin < end) {
-          Index offset = (cellLine * across.cells + across.cellOf(begin, tap) - source.first) * source.pitch;
-          const Index step = end - begin > 1 ? across.stride * source.pitch : 0;
-          for (Index pixel = begin; pixel < end; ++pixel, offset += step) *entry++ = source.data + offset;
-        }
-        for (Index pixel = end; pixel < pixels.end; ++pixel) *entry++ = source.zeros;
+        const Index first = begin - pixels.begin, last = end - pixels.begin;
+        std::fill(table, table + first, source.zeros);
+        std::fill(table + (across.spacing > 1 ? first : last), table + pixels.size(), source.zeros);
+        if (begin == end) continue;
+        const Index place = across.placeOf(begin, tap), cell = across.cellFrom(place);
+        Index offset = (cellLine * across.cells + cell - source.first) * source.pitch;
+        const Index step = end - begin > 1 ? across.stride * source.pitch : 0, spacing = across.spacing;
+        for (Index i = first + cell * spacing - place; i < last; i += spacing, offset += step)
+          table[i] = source.data + offset;
       }
     };
     if (sweeps_.size() == 1) return fillLine(true, 0);
     const Sweep& down = sweeps_.end()[-2];
     const auto fillPlane = [&](bool isInside, Index cellPlane) {
-      for (Index tap = 0, cell = down.cellOf(line % down.pixels, 0); tap < down.taps; ++tap, cell += down.dilation)
-        fillLine(isInside && down.holds(cell), isInside ? cellPlane * down.cells + cell : 0);
+      for (Index tap = 0, place = down.placeOf(line % down.pixels, 0); tap < down.taps; ++tap, place += down.dilation) {
+        const Index cell = down.cellFrom(place);
+        fillLine(isInside && down.isAt(cell, place), cellPlane * down.cells + cell);
+      }
     };
     if (sweeps_.size() == 2) return fillPlane(true, 0);
     for (Index tap = 0; tap < sweeps_[0].taps; ++tap) {
-      const Index cell = sweeps_[0].cellOf(line / down.pixels, tap);
-      fillPlane(sweeps_[0].holds(cell), cell);
+      const Index place = sweeps_[0].placeOf(line / down.pixels, tap), cell = sweeps_[0].cellFrom(place);
+      fillPlane(sweeps_[0].isAt(cell, place), cell);
     }
   }
 
@@ -154,6 +180,7 @@ class DepthwiseJob : public Job {
   DType sum_;
   Index width_;
   Depthwise kernel_;
+  AllFinite allFinite_;  // null unless absent terms are left out
   Gather image_, weights_;
   Output output_;
   std::vector<Sweep> sweeps_;
@@ -161,7 +188,7 @@ class DepthwiseJob : public Job {
   Index sliceCells_ = 1, slicePixels_ = 1;  // in one step along the outermost
   Index taps_ = 1;
   Index table_, zeros_;
-  ScratchLayout::Region cells_, factors_, sums_;
+  ScratchLayout::Region cells_, factors_, present_, sums_;
 };
 
 const JobKind<DepthwiseJob> kDepthwise("depthwise");

@@ -1,7 +1,6 @@
 #include "gemm.h"
 
 #include "../core/prefetch.h"
-#include "absent.h"
 
 namespace warpweft {
 
@@ -32,7 +31,6 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
       splitDepth_(job["splitDepth"].integer(1)),
       chainDepth_(job["chainDepth"].integer(1)),
       update_(job["reorders"].flag() ? Update::add : Update::resume),
-      skipsAbsent_(job["skipsAbsent"].flag()),
       lhs_(decoder, job.find("a"), kernel_, mc_, kc_),
       b_(decoder.matrix(job["b"]).expect(grid_.batch, depth_, grid_.columns)),
       packsRhs_(job["rhs"]["kind"].is("packed")),
@@ -47,9 +45,9 @@ GemmJob::GemmJob(Decoder& decoder, Field job)
   const bool hasChains = chainDepth_ < std::min(splitDepth_, depth_);
   require(kc_ % kernel_.kr == 0 && (!isSplit || splitDepth_ % kc_ == 0) && (!hasChains || chainDepth_ % kc_ == 0),
           "k is cut unevenly");
-  require(!skipsAbsent_ || (a && canRedoWithoutAbsent(*a, b_, kernel_.sum)), "these dtypes have no NaN");
+  if (const auto terms = job.find("terms")) terms_.emplace(decoder, *terms, grid_, kernel_.sum);
   kernelFinishes_ =
-      kernel_.finishes && output_.fitsKernel() && !output_.isIdentity() && !isSplit && !hasChains && !skipsAbsent_;
+      kernel_.finishes && output_.fitsKernel() && !output_.isIdentity() && !isSplit && !hasChains && !terms_;
   if (isSmall_) smallCall_ = describeSmall();
   if (isSplit) {
     const Index rows = checkedProduct(checkedProduct(ceilDiv(depth_, splitDepth_), grid_.batch), grid_.rows);
@@ -167,9 +165,7 @@ void GemmJob::add(const Block& part, Plane sums, Plane total) const {
 }
 
 void GemmJob::finish(const Arguments& arguments, const Block& part, Plane sums, std::byte* scratch) const {
-  if (skipsAbsent_ && !kernels_.allFinite[static_cast<int>(kernel_.sum)](sums, part.rows.size(), part.columns.size())) {
-    redoWithoutAbsent(arguments, *lhs_.matrix(), b_, part, sums, kernel_.sum, kernels_);
-  }
+  if (terms_) terms_->redoNaNs(arguments, part, sums);
   output_.write(arguments, part, sums, scratch);
 }
 

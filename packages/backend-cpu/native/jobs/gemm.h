@@ -11,6 +11,7 @@
 // if the job reorders, it starts from zero and is added to them. Very many blocks are added in several chains.
 #pragma once
 
+#include "absent.h"
 #include "grid.h"
 #include "lhs.h"
 #include "output.h"
@@ -54,7 +55,7 @@ class GemmJob : public Job {
   Index splitDepth_;  // less than depth_ if threads share k, each with sums of its own
   Index chainDepth_;  // of the blocks of k that are added one after the other
   Update update_;     // of every block of k but the first
-  bool skipsAbsent_;
+  std::optional<Terms> terms_;
   Lhs lhs_;
   Matrix b_;
   bool packsRhs_;

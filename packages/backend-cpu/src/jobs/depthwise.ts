@@ -5,7 +5,10 @@ import { sizeOf } from '@warpweft/tensor/internal';
 import type { Grid, Output } from './jobs.js';
 import type { Matrix } from './matrix.js';
 
-/** Along one axis, tap t of pixel p is on cell `origin + p · stride + t · dilation`. Cells outside the input are zero. */
+/**
+ * Along one axis, tap t of pixel p is at `origin + p · stride + t · dilation`, and cell i of the input at `i · spacing`.
+ * Any other place is absent. The stride or the spacing is 1.
+ */
 export interface DepthwiseSweep {
   readonly inputSize: number;
   readonly pixels: number;
@@ -13,6 +16,7 @@ export interface DepthwiseSweep {
   readonly origin: number;
   readonly stride: number;
   readonly dilation: number;
+  readonly spacing: number;
 }
 
 /**
@@ -32,10 +36,12 @@ export interface DepthwiseJob {
   readonly image: Matrix;
   /** taps × channels */
   readonly weights: Matrix;
+  /** Whether a tap on an absent place is left out. Otherwise it multiplies as zero. Only for floats. */
+  readonly skipsAbsent: boolean;
   readonly output: Output;
 }
 
-/** How many cells so many neighbouring pixels span. */
+/** How many places so many neighbouring pixels span. */
 export function reachOf({ taps, stride, dilation }: DepthwiseSweep, pixels: number): number {
   return (pixels - 1) * stride + (taps - 1) * dilation + 1;
 }

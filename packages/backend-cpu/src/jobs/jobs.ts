@@ -132,6 +132,18 @@ export interface MapJob extends Parallel {
   readonly target: Matrix;
 }
 
+/**
+ * A product of real floats as it is defined, for a job that multiplies further terms as zeros. Those make NaN of an
+ * infinity, so each sum that comes out NaN is done again from here. The two have the same sums in row-major order,
+ * though perhaps in another shape.
+ */
+export interface Terms {
+  readonly a: Matrix;
+  readonly b: Matrix;
+  /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
+  readonly skipsAbsent: boolean;
+}
+
 /** `output = epilogue(a · b)`. native/jobs/gemm.h has the loop nest. */
 export interface GemmJob extends Parallel {
   readonly kind: 'gemm';
@@ -147,8 +159,7 @@ export interface GemmJob extends Parallel {
   readonly reorders: boolean;
   /** A task sums so much of its k, a multiple of kc, in a buffer of its own before it adds that to the rest. */
   readonly chainDepth: number;
-  /** Whether a term with an absent factor is left out. Otherwise it multiplies as zero. */
-  readonly skipsAbsent: boolean;
+  readonly terms?: Terms;
   /** Without it, every element of a is 1, and the job adds up the rows of b. */
   readonly a?: Matrix;
   readonly b: Matrix;

@@ -100,7 +100,7 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
   const mc = isOnePart ? grid.blockRows : Math.min(roundDown(blocking.mc ?? MC, mr), grid.blockRows);
   // prettier-ignore
   return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, chainDepth,
-    skipsAbsent, a, b, rhs, output, isSmall };
+    terms: skipsAbsent ? { a, b, skipsAbsent } : undefined, a, b, rhs, output, isSmall };
 }
 
 function tileOf({ grid, kc, mr, kernel }: GemmJob): TileConfig {

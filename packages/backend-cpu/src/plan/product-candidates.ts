@@ -108,7 +108,7 @@ function packed({ product, request }: Problem, kernel: Microkernel): GemmKernel[
 }
 
 /** Whether k is so long, and the result so small, that threads do better to share k than the result. */
-function wantsSplit(context: Context, product: Product, kernel: Microkernel): boolean {
+export function wantsSplit(context: Context, product: Product, kernel: Microkernel): boolean {
   const { batch, rows, columns, depth } = product;
   if (depth < MIN_SPLIT_DEPTH) return false;
   const threads = threadsOf({ ...context, product, kernel });

@@ -1,10 +1,11 @@
 // The kernels that can run a convolution: when each applies, and when it suits.
 import type { ConvDescriptor } from '@warpweft/conv';
 import { isIntegral } from '@warpweft/dtype/internal';
+import { sizeOf } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../../engine.js';
 import type { Microkernel } from '../../jobs/jobs.js';
-import { sumsInBlocks } from '../gemm.js';
+import { MAX_CHAIN, sumsInBlocks } from '../gemm.js';
 import { findMicrokernel, kernelName, shortName, type Context } from '../microkernels.js';
 import { productCandidates } from '../product-candidates.js';
 import type { Product } from '../product.js';
@@ -12,10 +13,12 @@ import { bestFirst, NOTHING_TO_DO, type Candidate, type CpuPlan, type RatedCandi
 import { correlationsOf, hasFewPixels, isChannelsLast, pixelsOf, tapsOf, type Correlation } from './correlation.js';
 import { productByFeature, productByPixel } from './correlation.js';
 import { byFeature, byPixel, byPlane, joinParts, staged, type PartPlanner } from './parts.js';
+import { pieceOf } from './direct.js';
 import { depthwisePlan, isDepthwise } from './depthwise.js';
 import { canReadPatches, hasChannelsInside, indirectPlan } from './indirect.js';
 import { isStencil, suitsStencil } from './stencil.js';
-import { weightGradProduct } from './weight-grad.js';
+import { spreadSweep } from './sweeps.js';
+import { weightGradCandidates } from './weight-grad.js';
 import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
 
 /** Winograd is less accurate, so it has to be clearly cheaper. */
@@ -26,6 +29,8 @@ const MAX_WINOGRAD_SHARE_OF_DOTS = 0.65;
 const PACKING_ROWS = 96;
 /** Planes up to this size are too short for vectors along the pixels to pay in a depthwise convolution. */
 const SMALL_PLANE = 1024;
+/** A transposed depthwise job multiplies the zeros between the cells too. With more places to a cell, parts do better. */
+const [MAX_SPREAD_OF_PLANES, MAX_SPREAD] = [4, 64];
 /** Enough channels to fill a vector. */
 const MANY_CHANNELS = 8;
 /** Fewer pixels leave most lanes idle. */
@@ -42,6 +47,7 @@ const WIDEST_VECTOR = 16;
 
 interface Problem {
   readonly context: Context;
+  readonly descriptor: ConvDescriptor;
   readonly parts: readonly Correlation[];
   /** The part with the most taps, which stands for the rest. */
   readonly part: Correlation;
@@ -95,12 +101,19 @@ function stencil(problem: Problem): RatedCandidate[] {
 }
 
 function depthwise(problem: Problem): RatedCandidate[] {
-  const { part, plain } = problem;
-  if (!isDepthwise(part) || tapsOf(part) > MAX_STAGED_TAPS) return [];
-  const isStrided = part.sweeps.some(({ stride }) => stride > 1);
-  const suits = part.groups >= MANY_CHANNELS && (isChannelsLast(part) || pixelsOf(part) <= SMALL_PLANE || isStrided);
+  const { context, descriptor, plain } = problem;
+  const [part] = correlationsOf(descriptor, (axes) => [axes.map(spreadSweep)]);
+  // A transposed convolution takes its taps backwards.
+  const isFlipped = part.skipsAbsent;
+  const spread = sizeOf(part.sweeps.map(({ spacing }) => spacing));
+  if (!isDepthwise(part) || tapsOf(part) > MAX_STAGED_TAPS || spread > MAX_SPREAD) return [];
+  if (isFlipped && context.request.accumulation !== 'fast') return [];
+  const isStrided = spread > 1 || part.sweeps.some(({ stride }) => stride > 1);
+  const suitsPlanes = (pixelsOf(part) <= SMALL_PLANE || isStrided) && spread <= MAX_SPREAD_OF_PLANES;
+  const suits = part.groups >= MANY_CHANNELS && tapsOf(part) <= MAX_CHAIN && (isChannelsLast(part) || suitsPlanes);
   const name = `depthwise_${shortName(part.input.dtype)}_${plain.isa}`;
-  return [{ ...candidateOf(problem, 'depthwise', plain, depthwisePlan, suits), name }];
+  const candidate = candidateOf({ ...problem, parts: [part], part }, 'depthwise', plain, depthwisePlan, suits);
+  return [{ ...candidate, name, ...(isFlipped && { order: 'reordered' }) }];
 }
 
 /** Planes do better with vectors along the pixels, unless those fill panels badly, or a stride makes them slow to pack. */
@@ -166,7 +179,7 @@ function direct(problem: Problem): RatedCandidate[] {
   if (grouped)
     return [candidateOf(problem, 'direct', grouped, staged, suitsGroups(problem) || !hasManyFeatures(problem))];
   const kernel = findMicrokernel(context, product, { form: 'shifted', reads: 'unpacked' });
-  if (!kernel || tapsOf(part) > MAX_STAGED_TAPS) return [];
+  if (!kernel || tapsOf(pieceOf(part)) > MAX_STAGED_TAPS) return [];
   const isPackingCheap = !isChannelsLast(part) && product.rows >= PACKING_ROWS;
   const wantsPanels = groupsIntegers(problem) || isPackingCheap || (part.images > 1 && hasFewPixels(part));
   return [candidateOf(problem, 'direct', kernel, staged, !wantsPanels || !hasManyFeatures(problem))];
@@ -177,7 +190,11 @@ function implicit(problem: Problem): RatedCandidate[] {
 }
 
 /** From the most particular to the most general. */
-function correlationCandidates(context: Context, parts: readonly Correlation[]): RatedCandidate[] {
+function correlationCandidates(
+  context: Context,
+  descriptor: ConvDescriptor,
+  parts: readonly Correlation[],
+): RatedCandidate[] {
   const part = parts.reduce((most, one) => (tapsOf(one) > tapsOf(most) ? one : most));
   const product = isChannelsLast(part)
     ? productByPixel(part)
@@ -188,24 +205,21 @@ function correlationCandidates(context: Context, parts: readonly Correlation[]):
   const general = findMicrokernel(context, product, { form: 'broadcast' });
   const plain = findMicrokernel(context, product, { form: 'broadcast', reads: 'unpacked' });
   if (!general || !plain) return [];
+  const problem = { context, descriptor, parts, part, product, general, plain };
   if (isMatrixProduct && part.features > 1) {
-    const moved =
-      context.request.tile || isChannelsLast(part) ? [] : indirect({ context, parts, part, product, general, plain });
+    const moved = context.request.tile || isChannelsLast(part) ? [] : indirect(problem);
     return [...moved, ...productCandidates(context, product)];
   }
   const kernels = context.request.tile
     ? [implicit]
     : [winograd, stencil, depthwise, indirect, implicitByPixel, direct, implicit];
-  return kernels.flatMap((offer) => offer({ context, parts, part, product, general, plain }));
+  return kernels.flatMap((offer) => offer(problem));
 }
 
 export function convCandidates(descriptor: ConvDescriptor, machine: Machine): Candidate[] {
   const context = { machine, request: descriptor.request };
-  if (descriptor.op === 'convWeightGrad') {
-    const product = weightGradProduct(descriptor);
-    return product.rows * product.columns === 0 ? [NOTHING_TO_DO] : bestFirst(productCandidates(context, product));
-  }
+  if (descriptor.op === 'convWeightGrad') return weightGradCandidates(context, descriptor);
   const parts = correlationsOf(descriptor);
   if (parts.length === 0 || parts[0].images * parts[0].features === 0) return [NOTHING_TO_DO];
-  return bestFirst(correlationCandidates(context, parts));
+  return bestFirst(correlationCandidates(context, descriptor, parts));
 }

@@ -46,7 +46,8 @@ export interface Correlation {
   readonly skipsAbsent: boolean;
 }
 
-export function correlationsOf(descriptor: ConvDescriptor): Correlation[] {
+/** `partsOf` cuts a transposed convolution up. */
+export function correlationsOf(descriptor: ConvDescriptor, partsOf = transposedParts): Correlation[] {
   const {
     op,
     batch: images,
@@ -81,7 +82,7 @@ export function correlationsOf(descriptor: ConvDescriptor): Correlation[] {
     weight: { ...weight, strides: [groupFeatures * first, second, first, ...kernel] },
     result: image,
   };
-  return transposedParts(axes).map((sweeps) => ({
+  return partsOf(axes).map((sweeps) => ({
     ...common,
     ...operands,
     channels: groupFeatures,

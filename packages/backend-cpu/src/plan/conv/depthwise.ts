@@ -25,8 +25,8 @@ function imageOf(correlation: Correlation): Matrix {
 
 /** Whether each channel has one filter of its own, and the least that a task would copy is not too much. */
 export function isDepthwise(correlation: Correlation): boolean {
-  const { channels, features, sweeps, input, skipsAbsent } = correlation;
-  if (channels !== 1 || features !== 1 || skipsAbsent) return false;
+  const { channels, features, sweeps, input } = correlation;
+  if (channels !== 1 || features !== 1) return false;
   const sum = sumDType(input.dtype);
   const bytes = reachOf(sweeps[0], 1) * sliceOf(sweeps).cells * COLUMN_STEP * byteWidth(sum);
   return bytes <= MAX_STAGED_BYTES || hasRowsOf(imageOf(correlation), sum);
@@ -36,10 +36,11 @@ export function isDepthwise(correlation: Correlation): boolean {
 function stagedBlocks({ machine, isCompact }: GemmContext, { groups, sweeps }: Correlation, width: number): BlockModel {
   const [outer, slice] = [sweeps[0], sliceOf(sweeps)];
   const bytes = isCompact ? 0 : machine.level2Bytes / 2;
-  const halo = reachOf(outer, 1) - 1;
+  const halo = Math.ceil((reachOf(outer, 1) - 1) / outer.spacing);
   const lineBytes = Math.min(bytes / (Math.min(4 * halo + 1, outer.inputSize) * slice.cells), STAGED_LINE_BYTES);
   const maxColumns = evenParts(groups, lineBytes / width, COLUMN_STEP);
-  const slices = Math.max(bytes / (maxColumns * width * slice.cells) - halo, isCompact ? 0 : halo) / outer.stride;
+  const fresh = Math.max(bytes / (maxColumns * width * slice.cells) - halo, isCompact ? 0 : halo);
+  const slices = (fresh * outer.spacing) / outer.stride;
   return {
     rowStep: slice.pixels,
     columnStep: COLUMN_STEP,
@@ -83,6 +84,7 @@ export function depthwisePlan(context: GemmContext, correlation: Correlation): C
     sweeps,
     image,
     weights,
+    skipsAbsent: correlation.skipsAbsent,
     output: product.output,
   };
   if (!weight.constant || hasRowsOf(weights, sum)) return { jobs: [job] };

@@ -1,15 +1,25 @@
 // Convolution on a staged image, where a table of offsets stands in for the patches.
 import { byteWidth } from '@warpweft/dtype';
+import { isIntegral } from '@warpweft/dtype/internal';
 import { roundUp } from '@warpweft/tensor/internal';
 
 import type { GemmJob } from '../../jobs/jobs.js';
-import type { Matrix } from '../../jobs/matrix.js';
-import { gemmJob, type GemmContext } from '../gemm.js';
-import { evenParts } from '../grid.js';
-import { FIRST } from '../product.js';
+import { axis, type Axis, type Matrix } from '../../jobs/matrix.js';
+import { gemmJob, MAX_CHAIN, type GemmContext } from '../gemm.js';
+import { ceilDiv, evenParts } from '../grid.js';
+import { FIRST, productOf, type Product } from '../product.js';
 import { moving } from './axes.js';
-import { APART, outerAxes, productByFeature, type Correlation } from './correlation.js';
-import { cheapest, layoutsOf, withGaps } from './staging.js';
+import {
+  APART,
+  outerAxes,
+  outputByFeature,
+  patchesOf,
+  productByFeature,
+  tapsOf,
+  weightsOf,
+  type Correlation,
+} from './correlation.js';
+import { cheapest, layoutsOf, MAX_HALO, withGaps } from './staging.js';
 
 /** In multiply-adds: staging a cell, and moving a sum to a result that it could not be computed in. */
 const STAGING_COST = 5;
@@ -23,9 +33,54 @@ const MAX_PIXELS_BETWEEN_GAPS = 1024;
 /** Of the first-level cache: an unaligned row of b takes two lines, and a takes the rest. */
 const BYTES_PER_TAP = 192;
 
+/** Of a piece of a long filter. Shorter ones stage the same cells more often. */
+const [MIN_PIECE_TAPS, MAX_PIECE_TAPS] = [8, 512];
+
+/** The outermost axis with several taps. Cutting that one keeps their order. */
+function cutAxisOf({ sweeps }: Correlation): number {
+  return sweeps.findIndex(({ taps }) => taps > 1);
+}
+
+/**
+ * A filter that is too long to stage, or to sum in one chain, is cut into pieces, which are then taken as channels are.
+ * This is the convolution with the first of them.
+ */
+export function pieceOf(correlation: Correlation): Correlation {
+  const cut = cutAxisOf(correlation);
+  if (cut < 0) return correlation;
+  const { taps, stride, dilation } = correlation.sweeps[cut];
+  const near = (MAX_HALO * stride) / Math.abs(dilation);
+  if (tapsOf(correlation) <= MAX_CHAIN && (taps <= near || near < MIN_PIECE_TAPS)) return correlation;
+  const most = Math.min((MAX_PIECE_TAPS * taps) / tapsOf(correlation), Math.max(near, MIN_PIECE_TAPS));
+  const sweeps = correlation.sweeps.map((one, i) => (i === cut ? { ...one, taps: evenParts(taps, most) } : one));
+  return { ...correlation, sweeps };
+}
+
+/** The pieces, as an axis of the image. */
+function piecesOf(whole: Correlation, piece: Correlation): Axis {
+  const cut = cutAxisOf(whole);
+  const { taps, dilation } = piece.sweeps[cut];
+  return moving(ceilDiv(whole.sweeps[cut].taps, taps), cut, taps * dilation);
+}
+
+/** With k over (channel, piece, tap). Absent weights fill the last piece. */
+function productInPieces(whole: Correlation, piece: Correlation, pieces: Axis): Product {
+  const cut = cutAxisOf(whole);
+  const [a, b] = [weightsOf(piece, APART), patchesOf(piece, APART)];
+  const [{ taps }, [channel, ...ownTaps]] = [piece.sweeps[cut], a.columns];
+  const weights = {
+    ...a,
+    windows: [{ origin: 0, extent: whole.sweeps[cut].taps, stride: ownTaps[cut].stride }],
+    columns: [channel, moving(pieces.size, 0, taps), ...ownTaps.with(cut, moving(taps, 0, 1))],
+  };
+  const patches = { ...b, rows: b.rows.toSpliced(1, 0, pieces) };
+  return productOf(weights, patches, outputByFeature(piece, APART), whole.skipsAbsent);
+}
+
 /** Vectors run along the pixels. With one channel and one feature per group, this is depthwise convolution. */
-export function directJob(problem: GemmContext, correlation: Correlation): GemmJob {
+export function directJob(problem: GemmContext, whole: Correlation): GemmJob {
   const { machine, kernel, isCompact } = problem;
+  const correlation = kernel.kr === 1 ? pieceOf(whole) : whole;
   const { channels, features, sweeps, input } = correlation;
   const { kr } = kernel;
   const [imageStride, channelStride, ...spatial] = input.strides;
@@ -44,13 +99,15 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
     return channels * (staging + (taps.length * Math.max(rows, 2)) / kr) * waste + writing * rows;
   });
 
-  const product = productByFeature({ ...correlation, sweeps: layout.sweeps }, { ...APART, kr });
+  const laidOut = { ...correlation, sweeps: layout.sweeps };
+  const pieces = correlation === whole ? undefined : piecesOf(whole, correlation);
+  const product = pieces ? productInPieces(whole, laidOut, pieces) : productByFeature(laidOut, { ...APART, kr });
   const image: Matrix = {
     operand: FIRST,
     dtype: input.dtype,
     windows: [...layout.windows, { origin: 0, extent: channels, stride: channelStride }],
     batch: outerAxes(correlation, APART, imageStride, channels * channelStride).batch,
-    rows: [moving(roundUp(channels, kr), sweeps.length, 1), ...layout.lineAxes],
+    rows: [moving(roundUp(channels, kr), sweeps.length, 1), pieces ?? axis(1, 0), ...layout.lineAxes],
     columns: layout.cellAxes,
   };
   const { lines, taps, halo, gaps } = layout;
@@ -66,5 +123,9 @@ export function directJob(problem: GemmContext, correlation: Correlation): GemmJ
     columnOverhead: (STAGING_COST * lines * kr) / taps.length,
     rowOverhead: 2 + (halo * lines * STAGING_COST) / (taps.length * rows),
   };
-  return gemmJob({ ...problem, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);
+  const job = gemmJob({ ...problem, product }, { kind: 'shifted', staging: { image, lines, taps }, gaps }, blocking);
+  if (product.depth <= channels * tapsOf(whole) || isIntegral(kernel.sum) || kr > 1) return job;
+  const defined = { ...whole, sweeps: layout.sweeps.map((sweep, i) => ({ ...sweep, taps: whole.sweeps[i].taps })) };
+  const { a, b, skipsAbsent } = productByFeature(defined, APART);
+  return { ...job, terms: { a, b, skipsAbsent } };
 }

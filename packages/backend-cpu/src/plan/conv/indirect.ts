@@ -42,14 +42,17 @@ function needsNoCopy(correlation: Correlation): boolean {
 }
 
 /** The same convolution of a float32 copy of the input that has its padding. */
-function ofPadded(correlation: Correlation): Correlation & { readonly input: Copy } {
+export function ofPadded(
+  correlation: Correlation,
+  channelsInside = hasChannelsInside(correlation),
+): Correlation & { readonly input: Copy } {
   const sweeps = correlation.sweeps.map((one, i) => {
     return { ...one, inputSize: cellsOf(one, i).size, origin: 0, stride: one.taps === 1 ? 1 : one.stride };
   });
   const shape = inputShapeOf({ ...correlation, sweeps });
   const copy = channelsLast({ ...correlation.input, dtype: 'float32' }, shape);
   const planar = [copy.strides[0], ...[0, ...shape.sizes].map((_, i) => sizeOf(shape.sizes.slice(i)))];
-  return { ...correlation, sweeps, input: hasChannelsInside(correlation) ? copy : { ...copy, strides: planar } };
+  return { ...correlation, sweeps, input: channelsInside ? copy : { ...copy, strides: planar } };
 }
 
 export function canReadPatches(correlation: Correlation): boolean {
@@ -58,11 +61,16 @@ export function canReadPatches(correlation: Correlation): boolean {
   return needsNoCopy(correlation) || ofPadded(correlation).input.byteLength <= MAX_COPY_BYTES;
 }
 
-function paddingJob({ machine }: GemmContext, correlation: Correlation, padded: Correlation, place: number): MapJob {
+export function paddingJob(
+  { machine }: GemmContext,
+  correlation: Correlation,
+  padded: Correlation,
+  place: number,
+): MapJob {
   const { input, sweeps } = correlation;
   const windows = inputWindows(sweeps, input.strides.slice(2));
   const arranged = ({ rows, columns, ...rest }: Matrix): Matrix =>
-    hasChannelsInside(correlation)
+    isChannelsLast(correlation) || isChannelsLast(padded)
       ? { ...rest, rows, columns }
       : { ...rest, rows: [...columns, ...rows.slice(0, -1)], columns: rows.slice(-1) };
   const [source, target] = [input, padded.input].map((one, i) =>

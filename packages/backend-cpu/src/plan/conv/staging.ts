@@ -33,7 +33,7 @@ export interface ImageLayout extends Omit<Staging, 'image'> {
 }
 
 /** Longer shifts stage more cells than they save. */
-const MAX_HALO = 2048;
+export const MAX_HALO = 2048;
 
 function stageAxis({ taps, origin, stride, dilation }: Sweep, shifts: boolean): AxisStaging {
   const each = <T>(make: (tap: number) => T): T[] => Array.from({ length: taps }, (_, tap) => make(tap));

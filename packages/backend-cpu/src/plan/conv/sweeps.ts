@@ -23,6 +23,8 @@ export interface Sweep {
   readonly origin: number;
   readonly stride: number;
   readonly dilation: number;
+  /** Above 1, the input's cells are so far apart, with absent ones between. Only a depthwise job takes that. */
+  readonly spacing: number;
   readonly firstTap: number;
   readonly tapStep: number;
   readonly firstCell: number;
@@ -43,12 +45,22 @@ export function forwardSweep({ size, windows, kernel, stride, dilation, padBefor
     taps: kernel,
     origin: -padBefore,
     ...steps,
+    spacing: 1,
     firstTap: 0,
     tapStep: 1,
     firstCell: 0,
     cellStep: 1,
     phases: [],
   };
+}
+
+/** A transposed convolution as a forward one: the flipped kernel slides over windows that are spread a stride apart. */
+export function spreadSweep(axis: WindowAxis): Sweep {
+  const { size, windows, kernel, stride, padBefore } = axis;
+  const forward = forwardSweep(axis);
+  const steps = { stride: 1, spacing: windows > 1 ? stride : 1, firstTap: kernel - 1, tapStep: -1 };
+  const origin = padBefore - (kernel - 1) * forward.dilation;
+  return { ...forward, ...steps, inputSize: windows, resultSize: size, pixels: size, origin };
 }
 
 /**
@@ -74,7 +86,7 @@ function transposedSweeps(axis: WindowAxis): Sweep[] {
     const pixels = Math.floor((size - 1 + padBefore - offset) / stride) + 1 - origin;
     if (pixels <= 0) return [];
     const firstCell = origin * stride + offset - padBefore;
-    const steps = { stride: 1, dilation: taps > 1 ? -lag : 1, tapStep: period, cellStep: stride };
+    const steps = { stride: 1, spacing: 1, dilation: taps > 1 ? -lag : 1, tapStep: period, cellStep: stride };
     return [
       {
         inputSize: windows,

@@ -43,7 +43,7 @@ export class Gemm {
     this.#present = presenterOf(setup, { b: job.b, kernel, depth: kc, columns: grid.blockColumns }, job.rhs);
     this.#multiply = multiplierOf(setup, kernel, job.mr);
     this.#writer = new Writer(setup, job.output, kernel.sum, mc, grid.blockColumns);
-    this.#fallback = job.skipsAbsent && job.a ? fallbackOf(setup, job, job.a) : undefined;
+    this.#fallback = job.terms && fallbackOf(setup, job, job.terms);
     this.#holdsBlock = this.#writer.canHoldSums || depth > kc;
     const hasChains = job.chainDepth < Math.min(job.splitDepth, depth);
     const adding = { sum: kernel.sum, bias: undefined, hasAddend: true, activation: 'none' } as const;
