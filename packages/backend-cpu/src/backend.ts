@@ -125,7 +125,7 @@ export function createBackend<Memory extends object>(
       try {
         return [fit(descriptor, candidate)];
       } catch (error) {
-        // That some other candidate is beyond the engine's limits is no reason to refuse the call.
+        // Another candidate may be beyond the engine's limits, which is no reason to refuse the call.
         const isBeyondLimits = error instanceof WarpweftError && error.code === 'LIMIT_EXCEEDED';
         if (!isBeyondLimits || candidate === (named ?? candidates[0])) throw error;
         return [];
@@ -137,7 +137,7 @@ export function createBackend<Memory extends object>(
     return { descriptor, built: chosen, candidates: allowed.map(({ candidate }) => candidate.name) };
   }
 
-  /** The latest that other lengths may share, newest first. */
+  /** Recent plans that a problem of another length may reuse, newest first. */
   const shared: Choice<Memory>[] = [];
 
   function plan(descriptor: Descriptor): Kernel<Memory> {

@@ -57,7 +57,7 @@ export interface Registry<T> extends Iterable<T> {
   delete(item: T): void;
 }
 
-/** Frees about so many bytes that are only a cache. False if there was nothing to free. */
+/** Frees about `byteLength` bytes of caches. False if there was nothing to free. */
 export type GiveWay = (byteLength: number) => boolean;
 
 /** A backend, but for the planning. */
@@ -65,7 +65,7 @@ export interface Engine<Memory extends object = object> extends Omit<Backend<Mem
   readonly machine: Machine;
   compile(job: Job): CompiledJob<Memory>;
   byteLengthOf(memory: Memory): number;
-  /** For a cache: memory that nothing has to give way for, and that leaves as much again. */
+  /** For a cache. It allocates only if nothing has to be evicted, and if as much memory again stays free. */
   allocateSpare(byteLength: number): Memory | undefined;
   createRegistry<T extends object>(): Registry<T>;
   /** Asks to be called before an allocation fails, whether of a tensor or of workspace. */

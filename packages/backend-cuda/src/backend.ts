@@ -1,5 +1,5 @@
 // The backend: memory and transfers here, kernels through the shared planner.
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 import { GpuPlanner, UnderWay, type GpuDriver, type GpuKernel, type GpuTarget } from '@warpweft/gpu';
 import type { KernelDefinition } from '@warpweft/kernel-ir';
 import type { DeviceInfo } from '@warpweft/tensor';
@@ -73,14 +73,14 @@ export class CudaBackend implements Backend<Allocation, CudaDeviceInfo>, GpuDriv
   }
 
   async download({ address }: Allocation, byteOffset: number, byteLength: number): Promise<Uint8Array> {
-    const bytes = allocateHost('read', byteLength, () => new Uint8Array(byteLength));
+    const bytes = allocateBytes('read', byteLength);
     if (byteLength === 0) await this.synchronize();
     else await this.#downloads.add(download(this.#context, this.#allocator, address + BigInt(byteOffset), bytes));
     return bytes;
   }
 
   downloadSync({ address }: Allocation, byteOffset: number, byteLength: number): Uint8Array {
-    const bytes = allocateHost('readSync', byteLength, () => new Uint8Array(byteLength));
+    const bytes = allocateBytes('readSync', byteLength);
     if (byteLength > 0) this.#context.downloadSync(address + BigInt(byteOffset), bytes);
     return bytes;
   }

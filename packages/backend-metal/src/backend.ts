@@ -2,7 +2,7 @@
 //
 // The CPU and the GPU share every buffer, so a transfer is a plain copy unless commands are in the way. Then it takes
 // its turn among them, by way of a second buffer.
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 import { GpuPlanner, UnderWay } from '@warpweft/gpu';
 import type { DeviceInfo } from '@warpweft/tensor';
 import type { Backend, Descriptor, Kernel } from '@warpweft/tensor/backend';
@@ -140,7 +140,7 @@ export class MetalBackend implements Backend<Allocation, MetalDeviceInfo> {
   }
 
   #bytesOf({ buffer }: Allocation, byteOffset: number, byteLength: number): Uint8Array {
-    const bytes = allocateHost('read', byteLength, () => new Uint8Array(byteLength));
+    const bytes = allocateBytes('read', byteLength);
     if (byteLength > 0) this.#session.read(buffer, byteOffset, bytes);
     return bytes;
   }

@@ -1,15 +1,15 @@
 // As faults.test.ts, for the operations between products: the reference, with a second kernel that has one fault.
 import type { AttentionDescriptor } from '@warpweft/attention/internal';
 import type { PoolDescriptor } from '@warpweft/conv/internal';
-import { createDevice, type Binding, type Descriptor, type RunArguments } from '@warpweft/tensor/backend';
+import { createDevice, type Descriptor, type RunArguments } from '@warpweft/tensor/backend';
 import { rowSteps, type RowsDescriptor, type RowStep } from '@warpweft/tensor/internal';
 import { only } from '@warpweft/tooling/conformance';
 import { expect, test } from 'vitest';
 
 import { referenceBackend } from '../dist/device/reference-device.js';
 import { conformanceCases, type Effort } from '../dist/index.js';
+import { floats, mapped, type Bound } from './bindings.js';
 
-type Bound = Binding<Uint8Array>;
 type Problem = Omit<RowsDescriptor, 'op'> &
   Omit<PoolDescriptor, 'op' | 'batch' | 'out'> &
   Omit<AttentionDescriptor, 'op'> & { rows: number };
@@ -22,12 +22,6 @@ interface Launch {
   first: readonly number[];
   run(change?: Partial<Problem>, inputs?: Bound[], scalars?: readonly number[]): void;
 }
-
-const floats = ({ buffer }: Bound) => new Float32Array(buffer.buffer);
-const mapped = (input: Bound, change: (value: number, index: number) => number) => ({
-  ...input,
-  buffer: new Uint8Array(floats(input).map(change).buffer),
-});
 
 /** Unless `isChosen`, the faulty kernel runs only where it is forced. */
 function deviceWith(fault: (launch: Launch) => void, isChosen: boolean) {

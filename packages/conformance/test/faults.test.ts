@@ -1,14 +1,14 @@
 // The suite is worth what it catches. Each backend here is the reference with a second kernel that has one fault.
 import type { ConvDescriptor } from '@warpweft/conv';
 import type { MatmulDescriptor } from '@warpweft/gemm';
-import { createDevice, type Binding, type Descriptor } from '@warpweft/tensor/backend';
+import { createDevice, type Descriptor } from '@warpweft/tensor/backend';
 import { only } from '@warpweft/tooling/conformance';
 import { expect, test } from 'vitest';
 
 import { referenceBackend } from '../dist/device/reference-device.js';
 import { conformanceCases, type Effort } from '../dist/index.js';
+import { floats, mapped, type Bound } from './bindings.js';
 
-type Bound = Binding<Uint8Array>;
 type Problem = MatmulDescriptor & Omit<ConvDescriptor, 'op' | 'addend'>;
 
 interface Launch {
@@ -20,11 +20,6 @@ interface Launch {
 }
 
 const tile = { blockM: 24, blockN: 40, blockK: 32, threadM: 6, threadN: 8 };
-const floats = ({ buffer }: Bound) => new Float32Array(buffer.buffer);
-const mapped = (input: Bound, change: (value: number) => number) => ({
-  ...input,
-  buffer: new Uint8Array(floats(input).map(change).buffer),
-});
 
 /** The faulty kernel is chosen only from 700 rows on; below that it has to be forced. */
 function deviceWith(fault: (launch: Launch) => void) {

@@ -33,3 +33,7 @@ export function allocateHost<T>(operation: string, byteLength: number, allocate:
     throw new WarpweftError('OUT_OF_MEMORY', `${operation}: could not allocate ${byteLength} bytes${limit}`, { cause });
   }
 }
+
+export function allocateBytes(operation: string, byteLength: number): Uint8Array {
+  return allocateHost(operation, byteLength, () => new Uint8Array(byteLength));
+}

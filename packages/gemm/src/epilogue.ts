@@ -63,7 +63,7 @@ export const EPILOGUE_SCALARS = ['alpha', 'beta'] as const;
 /** The inputs that follow the two factors. */
 export const EPILOGUE_INPUTS = ['addend', 'bias', 'scale'] as const;
 
-/** The operands of a call. Most calls have no scale, and the smallest would feel one more input. */
+/** The operands of a call. An absent scale is left off, since one more input would slow the smallest calls. */
 export function productOperands(
   a: unknown,
   b: unknown,

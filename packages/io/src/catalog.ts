@@ -7,17 +7,17 @@ import { storedByteLength, type StoredTensor } from '@warpweft/tensor/internal/i
 import type { Input, Range } from './input.js';
 import type { Place } from './readers/reader.js';
 
-/** A little more than the header of a .safetensors file has room for. */
+/** A few more tensors than the header of a .safetensors file has room for. */
 export const MAX_TENSORS = 2 ** 18;
 /** The files of one model. */
 export const MAX_SHARDS = 2 ** 12;
-/** Of arrays and objects in metadata. */
+/** How deeply arrays and objects may nest in metadata. */
 export const MAX_NESTING = 16;
 
 export type Contents =
   | { readonly kind: 'tensor'; readonly stored: StoredTensor }
   | { readonly kind: 'quantized'; readonly spec: QuantizedSpec }
-  /** It spoils only this entry. */
+  /** A tensor that cannot be loaded. The file's other entries still can. */
   | { readonly kind: 'refused'; readonly typeName: string; readonly shape?: Shape; readonly error: () => Error };
 
 /** The range is that of the elements in `input`. */

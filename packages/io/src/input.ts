@@ -1,5 +1,5 @@
 // An open file. Its first bytes stay in memory, where the parsers of headers read them as a Source.
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 import { invalidFile, type Source } from '@warpweft/tensor/internal/io';
 
 import { FIRST_BYTES, type Reader } from './readers/reader.js';
@@ -66,7 +66,7 @@ export class Input implements Source {
   async extendHead(end: number): Promise<void> {
     const [start, length] = [this.head.length, Math.min(end, this.byteLength)];
     if (length <= start) return;
-    const head = allocateHost(this.name, length, () => new Uint8Array(length));
+    const head = allocateBytes(this.name, length);
     head.set(this.head);
     const reached = start + (await this.#readOn(head.subarray(start), start));
     this.#checkReached(reached, Math.min(length, this.byteLength));
@@ -88,10 +88,7 @@ export class Input implements Source {
     this.#signal?.throwIfAborted();
     if (end <= this.head.length) return this.head.subarray(start, end);
     const length = end - start;
-    const target =
-      buffer && buffer.length >= length
-        ? buffer.subarray(0, length)
-        : allocateHost(this.name, length, () => new Uint8Array(length));
+    const target = buffer && buffer.length >= length ? buffer.subarray(0, length) : allocateBytes(this.name, length);
     const known = this.head.subarray(start);
     target.set(known);
     const rest = start + known.length;

@@ -75,7 +75,7 @@ export function folderWith(files: Record<string, string | Uint8Array> = {}) {
   return (name: string) => join(folder, name);
 }
 
-export const u16 = (value: number) => Buffer.from(Uint16Array.of(value).buffer);
+const u16 = (value: number) => Buffer.from(Uint16Array.of(value).buffer);
 export const u32 = (value: number) => Buffer.from(Uint32Array.of(value).buffer);
 export const u64 = (value: number) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
 export const text = (value: string) => Buffer.concat([u64(Buffer.byteLength(value)), Buffer.from(value)]);

@@ -50,7 +50,7 @@ interface Place extends Pick<Parameter, 'type' | 'byteOffset'> {
 
 /** What the launches of one kernel have in common. */
 interface Form {
-  /** That of the first, since any will do for building the code. */
+  /** The first launch's spec, since any will do for building the code. */
   readonly spec: object;
   readonly pattern: Pattern;
   readonly threads: number;
@@ -82,7 +82,7 @@ export function createLaunch<Spec extends object>(options: LaunchOptions<Spec>):
   return new PackedLaunch(options, form, leaves);
 }
 
-/** Those that come before the spec's own: the range of blocks to run. */
+/** The arguments that come before the spec's own: the range of blocks to run. */
 function leavesOf<Spec>({ blocks, batch = 1 }: LaunchOptions<Spec>): Leaves {
   return { marked: [index(blocks * batch), index(0)], buffers: [] };
 }

@@ -6,7 +6,7 @@ import { blockFormats, runOf, type BitRun, type Factor, type IntegerField, type 
 const float16 = (): Minifloat => minifloats.float16 as Minifloat;
 
 /** The integer that some bits of a block stand for. */
-export function readInteger(block: Uint8Array, runs: readonly BitRun[], field: IntegerField): number {
+function readInteger(block: Uint8Array, runs: readonly BitRun[], field: IntegerField): number {
   let stored = 0;
   for (let index = runs.length - 1; index >= 0; index--) {
     const { byte, shift, bits } = runs[index];

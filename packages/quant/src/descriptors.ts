@@ -1,7 +1,7 @@
 // The problems that a backend sees.
 //
 // A device keeps a quantised matrix as panels of PANEL_ROWS rows, one after the other, with the last one padded. What
-// lies where in a panel is the device's own affair, but a panel depends on no other, so a matrix loads piece by piece.
+// lies where in a panel is up to the device, but a panel depends on no other, so a matrix loads piece by piece.
 // Bindings of panels and of GGUF blocks count in bytes.
 import type { DType } from '@warpweft/dtype';
 import type { MatmulDescriptor } from '@warpweft/gemm';

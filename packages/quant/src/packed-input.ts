@@ -1,6 +1,6 @@
 // What plans and tuning need of an input that may be a quantised matrix.
 import { encode } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 import { uniformBits, type PackedInput } from '@warpweft/tensor/internal';
 
 import type { MatrixFormat } from './descriptors.js';
@@ -11,7 +11,7 @@ import { checkMatrixFormat, matrixFormatOf, panelLayout, writePanels } from './p
 function madeUpBlocks({ format, rows, columns }: MatrixFormat): Uint8Array {
   const { blockBytes, code, scale, offset } = blockFormats[format];
   const byteLength = rows * rowBytesOf(format, columns);
-  const bytes = allocateHost('tune', byteLength, () => new Uint8Array(byteLength));
+  const bytes = allocateBytes('tune', byteLength);
   const next = uniformBits(0);
   for (let at = 0; at < byteLength; at++) bytes[at] = next() >>> 24;
   const factor = encode([2 ** -(code.bits + (scale.groups?.bits ?? 0))], 'float16');

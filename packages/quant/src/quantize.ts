@@ -7,7 +7,7 @@ import { checkFormat, rowBytesOf } from './formats.js';
 import { QuantizedMatrix } from './matrix.js';
 import { checkMatrixFormat, panelLayout, repack } from './panels.js';
 
-export const quantizeOperation = /* @__PURE__ */ new Operation({
+const quantizeOperation = /* @__PURE__ */ new Operation({
   name: 'quantize',
   required: ['the tensor'],
   argument: 'format',

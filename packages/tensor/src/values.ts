@@ -1,6 +1,6 @@
 // From the values that callers write, flat or nested, to the bytes of a tensor.
 import { byteWidth, type DType, type Scalar, type TypedArray } from '@warpweft/dtype';
-import { allocateHost, dtypeOfArray, encodeOrView, partsOf, show, viewBytes } from '@warpweft/dtype/internal';
+import { allocateBytes, dtypeOfArray, encodeOrView, partsOf, show, viewBytes } from '@warpweft/dtype/internal';
 
 import { checkShape, MAX_RANK, sizeOf, type Shape } from './geometry/shape.js';
 import { invalidArgument, shapeMismatch } from './options.js';
@@ -72,7 +72,7 @@ function forEachRow(
 function encodeNested(operation: string, values: unknown, nesting: Shape, dtype: DType): Uint8Array {
   const width = byteWidth(dtype) / partsOf(dtype);
   const count = sizeOf(nesting);
-  const bytes = allocateHost(operation, count * width, () => new Uint8Array(count * width));
+  const bytes = allocateBytes(operation, count * width);
   let batch: unknown[] = [];
   let encoded = 0;
   const append = (list: ArrayLike<unknown>): void => {

@@ -1,6 +1,6 @@
 // Seeded operands. Every contestant gets these same bytes.
 import { byteWidth, decode, encode, type DType } from '@warpweft/dtype';
-import { allocateHost, isIntegral, kindOf, partsOf } from '@warpweft/dtype/internal';
+import { allocateBytes, isIntegral, kindOf, partsOf } from '@warpweft/dtype/internal';
 
 import { sizeOf, type Shape } from './geometry.js';
 import { define, type Workload } from './workload.js';
@@ -49,7 +49,7 @@ function createOperand(shape: Shape, dtype: DType, seed: number): Operand {
     dtype,
   );
   const byteLength = sizeOf(shape) * byteWidth(dtype);
-  const bytes = allocateHost('operands', byteLength, () => new Uint8Array(byteLength));
+  const bytes = allocateBytes('operands', byteLength);
   for (let at = 0; at < byteLength; at += period.length) bytes.set(period.subarray(0, byteLength - at), at);
 
   const values = Float64Array.from(decode(period, dtype) as ArrayLike<number | bigint>, Number);

@@ -30,7 +30,7 @@ export interface AttentionJob {
   readonly kind: 'attention';
   readonly threads: number;
   readonly grid: Grid;
-  /** A part is spans, whose softmaxes are merged in turn so that no sum is long. A span is blocks. */
+  /** A part is cut into spans, and a span into blocks. Merging the spans' softmaxes keeps each sum short. */
   readonly spanKeys: number;
   readonly blockKeys: number;
   /** The rows whose scores are held at once. */

@@ -43,7 +43,7 @@ export interface Session {
 export interface Addon {
   /** Those that run here, from the plainest to the best. */
   readonly isas: readonly Isa[];
-  /** Physical ones, on macOS and Windows. Elsewhere 0. */
+  /** The number of physical performance cores on macOS and Windows, and 0 elsewhere. */
   readonly performanceCores?: number;
   /** `onReached` makes the session queue its runs. */
   open(isa: Isa, threads: number, onReached?: () => void): Session;

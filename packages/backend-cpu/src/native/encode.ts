@@ -33,7 +33,7 @@ let buffer = new Float64Array(1024);
 let length = 0;
 let widths: number[] = [];
 
-/** Gives the place after it. */
+/** Writes a field with a number, and gives the position after it. */
 function number(name: number, value: number): number {
   if (length === buffer.length) {
     const old = buffer;

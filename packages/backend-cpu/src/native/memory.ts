@@ -35,7 +35,7 @@ export class HostAllocator {
   readonly #addon: Addon;
   readonly #session: Session;
   readonly #queue: NativeQueue | undefined;
-  /** All but the smallest, so that closing can free those of tensors that are still held. */
+  /** Every buffer but the smallest, so that closing can free those of tensors that are still held. */
   readonly #allocated: WeakRegistry<HostMemory>;
 
   constructor(addon: Addon, session: Session, queue: NativeQueue | undefined) {

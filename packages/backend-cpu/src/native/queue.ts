@@ -7,7 +7,7 @@ import { Throttle } from '../throttle.js';
 import { machineBytes } from './machine.js';
 import type { HostMemory } from './memory.js';
 
-/** Of the new memory that queued work may come to hold. */
+/** How much new memory the queued work of one window may come to hold. */
 export function bytesPerWindow(): number {
   return Math.floor(machineBytes() / 16);
 }
@@ -76,7 +76,7 @@ export class NativeQueue {
     if (!memory.isBorrowed) this.#exposed.add(memory);
   }
 
-  /** Whoever has an ArrayBuffer can transfer it, and so free it under a queued run. So it moves to one that only we have. */
+  /** The application could transfer a lent ArrayBuffer, and free it under a queued run. So it moves to a new one. */
   endAccess(): void {
     if (--this.#throttle.accessDepth > 0) return;
     for (const memory of this.#exposed) memory.operand = memory.bytes = takeBack(memory.bytes);

@@ -1,7 +1,7 @@
 // Attention's kernels and blocks. The count of keys is an argument, and one plan serves all up to a power of two.
 import type { AttentionDescriptor, HeadsOperand } from '@warpweft/attention/internal';
 import { accumulatorDType, byteWidth, type DType } from '@warpweft/dtype';
-import { greatestCommonDivisor, sameShape } from '@warpweft/tensor/internal';
+import { greatestCommonDivisor, sameShape, sizeOf } from '@warpweft/tensor/internal';
 
 import type { Machine } from '../engine.js';
 import type { AttentionJob, AttentionProduct, Cache } from '../jobs/attention.js';
@@ -13,15 +13,15 @@ import { NOTHING_TO_DO, type Candidate, type CpuPlan } from './plan.js';
 
 // The constants were chosen with apps/bench on AMD Zen 3 and Zen 4.
 
-/** The rows of one key head up to which reading keys and values in place is offered, and up to which it is faster. */
+/** In rows per key head: how far reading keys and values in place is offered, and how far it is the faster kernel. */
 const MAX_STREAMED_ROWS = 16;
 const BEST_STREAMED_ROWS = 8;
 /** Of one row's scores in a block. */
 const BLOCK_BYTES = 1024;
-/** The rows whose scores are held at once: of a causal problem, and of one with short blocks. */
+/** How many rows' scores are held at once: usually MC, and up to MAX_MC with short blocks and no causal mask. */
 const MC = 8;
 const MAX_MC = 32;
-/** Up to so many blocks are added in turn. More make about as many spans as a span has blocks. */
+/** A span has at least this many blocks, and otherwise about the square root of their number. */
 const MIN_SPAN_BLOCKS = 64;
 /** A task packs the keys and values for itself, which fewer rows do not repay. */
 const MIN_TASK_ROWS = 64;
@@ -103,7 +103,7 @@ function planAttention(problem: AttentionDescriptor, machine: Machine, kernels: 
   const { batch, kvHeads, queries, width, valueWidth, causal } = problem;
   const { kind, scoring, summing } = kernels;
   const [group, keys] = [problem.heads / kvHeads, capacityFor(problem.keys)];
-  const [heads, rows] = [batch.reduce((count, size) => count * size, kvHeads), queries * group];
+  const [heads, rows] = [sizeOf(batch) * kvHeads, queries * group];
   const [sumBytes, widths] = [byteWidth(scoring.sum), width + valueWidth];
   const terms = heads * (keys + 1) * (rows * (widths + SOFTMAX_COST) + widths * MOVING_COST);
   const threads = threadsFor(machine, terms * summing.cyclesPerTerm);

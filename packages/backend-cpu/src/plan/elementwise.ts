@@ -12,7 +12,7 @@ import { NOTHING_TO_DO, type Candidate } from './plan.js';
 /** Two such blocks fit the first-level cache, and a thread's reserve of scratch memory. */
 const BLOCK_BYTES = 16 << 10;
 const TRANSPOSED_COLUMNS = 64;
-/** So many share the cost of a block. */
+/** This many share the cost of a block. */
 const MANY_ROWS = 32;
 const BYTES_PER_CYCLE = 16;
 

@@ -13,11 +13,11 @@ import type { Derived, CpuPlan } from './plan.js';
 
 /** The rows of a that are staged at once: a multiple of every mr, and whole squares for the moves that transpose. */
 export const MC = 24;
-/** With blocks of so many rows, this long, a job fits the scratch memory that each thread always has. */
+/** With blocks of these sizes, a job fits the scratch memory that each thread always has. */
 export const COMPACT_LINE_BYTES = 256;
 const COMPACT_ROWS = 48;
 const CACHE_BYTES_PER_CYCLE = 32;
-/** A float32 sum of so many positive terms, one after the other, stays within 3e-6. */
+/** A float32 sum of this many positive terms, one after the other, stays within 3e-6. */
 export const MAX_CHAIN = 1024;
 /** Blocks of k that are added one after the other. Their own errors come on top. */
 const MAX_K_BLOCKS = 768;

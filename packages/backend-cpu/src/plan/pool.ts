@@ -14,11 +14,11 @@ const MAX_READ_BYTES = 256 << 10;
 /** The kernels work on four vectors at a time. */
 const MIN_ROW_BYTES = 256;
 const BYTES_PER_CYCLE = 32;
-/** With more, even a vector of four floats would hold only one window that is wanted. */
+/** With windows further apart, a vector of four floats would hold only one that is wanted. */
 const MAX_SPREAD = 4;
 /** The longest chain of additions. */
 const MAX_CHAIN = 256;
-/** With so many contiguous taps, the kernels keep at least `CHAINS_ALONG_TAPS` chains. */
+/** With this many contiguous taps, the kernels keep at least `CHAINS_ALONG_TAPS` chains. */
 const LONG_TAPS = 32;
 const CHAINS_ALONG_TAPS = 8;
 
@@ -26,7 +26,7 @@ const CHAINS_ALONG_TAPS = 8;
 const VECTOR_WINDOWS = 8;
 /** Fewer windows do not repay the calls for a plane's edges. */
 const SMALL_PLANE = 256;
-/** Writing a result for the next pass to read costs about as much as so many taps. */
+/** Writing a result for the next pass to read costs about as much as this many taps. */
 const TAPS_PER_PASS = 6;
 
 interface Dimension extends PoolAxis {
@@ -39,6 +39,10 @@ function unpooled(size: number, pitch: number, outStride: number): Dimension {
 
 function tapsOf({ kernel, size }: PaddedAxis): number {
   return Math.min(kernel, size);
+}
+
+function tapsIn(axes: readonly PaddedAxis[]): number {
+  return axes.reduce((count, own) => count * tapsOf(own), 1);
 }
 
 function isUnpooled({ size, windows, kernel, stride }: Dimension): boolean {
@@ -64,7 +68,7 @@ function sparseness(pitch: number): number {
   return pitch || Number.MAX_SAFE_INTEGER;
 }
 
-/** As few as can be, from the image's sparsest to its densest. */
+/** The axes, merged where they can be, from the image's longest stride to its shortest. */
 function dimensionsOf({ batch, channels, axes, image, out }: PoolDescriptor): Dimension[] {
   const all = [
     ...[batch, channels].map((size, i) => unpooled(size, image.strides[i], out.strides[i])),
@@ -80,7 +84,7 @@ function dimensionsOf({ batch, channels, axes, image, out }: PoolDescriptor): Di
   return merged;
 }
 
-/** The result's densest axis if that makes a transposition, or else the image's next densest, unless planes are small. */
+/** Picks the rows: the result's contiguous axis, else the image's next densest, or for small planes a longer one. */
 function rowsAmong(others: readonly Dimension[], columns: Dimension): Dimension {
   const densest = others.find(({ outStride, windows }) => outStride === 1 && windows >= VECTOR_WINDOWS);
   const next = others[others.length - 1];
@@ -89,7 +93,7 @@ function rowsAmong(others: readonly Dimension[], columns: Dimension): Dimension 
   return others.findLast((own) => isUnpooled(own) && own.windows > next.windows) ?? next;
 }
 
-/** Those with one window go first, since they would make poor rows or columns. */
+/** Axes with one window go first, since they would make poor rows or columns. */
 function arranged(dimensions: readonly Dimension[]): Dimension[] {
   const pooled = dimensions.filter(({ kernel }) => kernel > 1);
   const all = dimensions.map((own) =>
@@ -113,7 +117,7 @@ function poolJob(problem: PoolDescriptor, machine: Machine, from: number, to: nu
 
   const step = axes[axes.length - 1].stride * axes[axes.length - 1].pitch;
   const spread = step > 1 && step <= MAX_SPREAD ? step : 1;
-  const taps = axes.reduce((count, own) => count * tapsOf(own), 1);
+  const taps = tapsIn(axes);
   const inner = axes.find(({ loop }) => loop === 2);
   const runsAlongTaps = (step > MAX_SPREAD || step === 0) && inner?.pitch === 1 && inner.dilation === 1;
   const isLong = runsAlongTaps && tapsOf(inner) >= LONG_TAPS && inner.padBefore === 0;
@@ -149,8 +153,7 @@ function cellsOf({ batch, channels, axes }: PoolDescriptor): number {
 
 /** About how many taps it takes. */
 function costOf(passes: readonly PoolDescriptor[]): number {
-  const tapsIn = ({ axes }: PoolDescriptor): number => axes.reduce((count, own) => count * tapsOf(own), 1);
-  return passes.reduce((cost, pass) => cost + cellsOf(pass) * (tapsIn(pass) + TAPS_PER_PASS), 0);
+  return passes.reduce((cost, pass) => cost + cellsOf(pass) * (tapsIn(pass.axes) + TAPS_PER_PASS), 0);
 }
 
 /**

@@ -19,7 +19,7 @@ const FEW_ROWS_IF_CONSTANT = 4;
 /** Kernels that stream b stay candidates a little beyond where they suit. */
 const MAX_STREAMED_ROWS = 2 * FEW_ROWS;
 const MIN_SPLIT_DEPTH = 2048;
-/** Where each thread's part of k is so many times the result's longer side, its own sums cost next to nothing. */
+/** Where each thread's part of k is this many times the result's longer side, its own sums cost next to nothing. */
 const DEEP_SHARE = 8;
 /** Below this many multiply-adds, all that counts is the overhead. */
 const TINY_PRODUCT = 4096;

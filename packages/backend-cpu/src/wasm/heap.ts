@@ -76,7 +76,7 @@ export class Heap {
     throw this.#outOfMemory(bytes);
   }
 
-  /** Only if nothing has to give way, and as much again is left. */
+  /** Allocates only if nothing has to be evicted, and if as much memory again stays free. */
   allocateSpare(byteLength: number): Extent | undefined {
     const bytes = extentBytes(byteLength);
     return this.usedBytes + 2 * bytes < MAX_BYTES ? this.#tryAllocate(bytes) : undefined;

@@ -22,7 +22,7 @@ import { terminateAll, startWorkers, type Workers } from './threads/lifecycle.js
 /** WebAssembly cannot ask, so these are the smallest caches of recent processors. */
 const CACHES = { level1Bytes: 32 << 10, level2Bytes: 512 << 10 };
 
-/** Of the copies that queued writes hold. */
+/** How many bytes the copies that queued writes hold may add up to, in one window. */
 const BYTES_PER_WINDOW = 128 << 20;
 
 /** Ends the workers of a device that was dropped without being closed. */

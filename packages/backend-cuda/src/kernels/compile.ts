@@ -5,7 +5,7 @@ import { optimize, type PassName } from '@warpweft/ptx-opt';
 import { entryOf, printPtx } from '../ptx/print.js';
 import type { CudaTarget } from './target.js';
 
-/** The others triple the cost, and find next to nothing in generated kernels: see docs/ptx-passes.md. */
+/** The other passes triple the cost, and find next to nothing in generated kernels: see docs/ptx-passes.md. */
 const PASSES: readonly PassName[] = ['validate'];
 
 interface CompiledKernel {

@@ -1,7 +1,7 @@
 // What the kernel language has and WGSL lacks, as WGSL functions. A shader gets only those that it calls.
 // A 64-bit integer of either sign is a vec2<u32>: the low word, then the high one.
 
-/** Those built in may pass over a NaN. */
+/** WGSL's own `min` and `max` may ignore a NaN. */
 const extremum = (op: string): string => `fn ${op}_f32(a: f32, b: f32) -> f32 {
   let magnitude = max(bitcast<u32>(a) & 0x7fffffffu, bitcast<u32>(b) & 0x7fffffffu);
   return select(${op}(a, b), bitcast<f32>(magnitude), magnitude > 0x7f800000u);

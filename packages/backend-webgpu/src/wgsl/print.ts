@@ -26,7 +26,7 @@ import {
 } from './storage.js';
 import { printWorkgroupArray, printWorkgroupLoad, printWorkgroupStore, vectorWidthsOf } from './workgroup.js';
 
-/** Room for the starts of the buffers, in eights. */
+/** A word for the start of each buffer, with the buffers counted up to a multiple of 8. */
 export function headerBytesOf({ buffers }: KernelDefinition): number {
   return 32 * Math.ceil(buffers.length / 8);
 }

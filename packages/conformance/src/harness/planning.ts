@@ -41,7 +41,7 @@ export function borrow(device: Device, sku?: string): Backend {
 }
 
 /** Makes calls on a device that has no memory and runs nothing, and gives the kernels that `device` has for them. */
-export function dryRun(device: Device, calls: (dry: Device) => unknown, sku?: string): Choice {
+function dryRun(device: Device, calls: (dry: Device) => unknown, sku?: string): Choice {
   const { backend } = runtimeOf('conformance', device);
   const kernels: Kernel<unknown>[] = [];
   const nothing = (): undefined => undefined;

@@ -1,5 +1,5 @@
 // For Warpweft's own packages. Like every /internal entry point, it may change between releases.
-export { allocateHost, viewBytes } from '../bytes.js';
+export { allocateBytes, allocateHost, viewBytes } from '../bytes.js';
 export { decodeOwned } from '../decode.js';
 export {
   checkDType,

@@ -63,11 +63,6 @@ export class Accessor {
     this.#spec = spec;
   }
 
-  /** Whether any element can be absent. */
-  get isBounded(): boolean {
-    return this.#spec.bounds.length > 0;
-  }
-
   /** How many axes a flat index has. Each but the first costs a division. */
   rankOf(group: number): number {
     return this.#spec.groups[group].length;

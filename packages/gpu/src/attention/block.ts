@@ -4,6 +4,7 @@ import type { Argument, Bound, FloatType, KernelBuilder, Value, Variable } from 
 
 import { range } from '../addressing/ranges.js';
 import { decodeElement } from '../numerics/elements.js';
+import { partsIn } from '../product/kernel.js';
 import { Matrix, unravel, writeRun, type HeadsSpec, type MatricesSpec } from './heads.js';
 import { storePartial, type PartialsSpec } from './merge.js';
 import { normalized, sumOf } from './softmax.js';
@@ -54,7 +55,7 @@ export class Block {
   constructor(k: KernelBuilder, spec: Bound<AttentionSpec>) {
     const { tile, columns, matrices, q, mask, out } = spec;
     [this.#k, this.#spec, this.type] = [k, spec, spec.scale.type as FloatType];
-    const tilesOf = (size: Value, step: number): Value => k.let('tiles', size.add(step - 1).div(step));
+    const tilesOf = (size: Value, step: number): Value => k.let('tiles', partsIn(size, step));
     const [rowTiles, columnTiles] = [tilesOf(matrices.rows, tile.rows), tilesOf(spec.valueWidth, columns)];
     const slices = 'slices' in out ? out.slices : k.index(1);
     const [matrix, slice, rowTile, columnTile] = unravel(k, k.block, [slices, rowTiles, columnTiles]);
@@ -151,7 +152,7 @@ export class Block {
     });
   }
 
-  /** Through the place of the weights, since the least of devices has no shared memory left for another reduction. */
+  /** Through the place of the weights, since the smallest devices have no shared memory left for a reduction. */
   sumOverLanes(own: readonly Value[]): Value[] {
     const [k, { lanes, threadRows }, { weights }] = [this.#k, this.#spec.tile, this.#staged];
     this.#publish(() =>

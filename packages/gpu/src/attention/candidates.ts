@@ -1,9 +1,9 @@
 // Attention's candidates. The number of keys selects no code, and nor does the length of a sentence: a cache comes
-// through here for every token, and must neither compile nor dawdle.
+// through here for every token, so planning must be quick, and must compile nothing.
 import type { AttentionDescriptor } from '@warpweft/attention/internal';
 import { accumulatorDType } from '@warpweft/dtype';
 import { buffer, createLaunch, index, scalar, type FloatType, type Launch } from '@warpweft/kernel-ir';
-import { sizeOf } from '@warpweft/tensor/internal';
+import { roundUp, sizeOf } from '@warpweft/tensor/internal';
 
 import type { Alignment } from '../addressing/access.js';
 import type { Candidate } from '../planning/candidate.js';
@@ -26,7 +26,7 @@ interface Layout {
   readonly tile: AttentionTile;
   readonly columns: number;
   readonly matrices: number;
-  /** Of one matrix: rows, and blocks for each slice. */
+  /** The rows of one matrix, and the blocks that each of its slices takes. */
   readonly rows: number;
   readonly blocks: number;
   readonly subgroupSize: number | undefined;
@@ -63,7 +63,7 @@ export function attentionCandidates(descriptor: AttentionDescriptor, target: Gpu
   if (wanted < 2) return [whole];
 
   // Even a single slice is merged, or the token that first needed two would have to wait for the compiler.
-  const keysPerSlice = (Math.ceil(keys / wanted / tile.keys) || 1) * tile.keys;
+  const keysPerSlice = roundUp(keys / wanted, tile.keys) || tile.keys;
   const slices = Math.ceil(keys / keysPerSlice) || 1;
   const length = matrices * rows * slices * (1 + Math.ceil(valueWidth / RUN)) * RUN;
   const split: Candidate = {

@@ -4,6 +4,7 @@ import { constant, reduceBlock } from '@warpweft/kernel-ir';
 import type { Argument, Bound, BufferArgument, FloatType, KernelBuilder, Value } from '@warpweft/kernel-ir';
 
 import { range } from '../addressing/ranges.js';
+import { partsIn } from '../product/kernel.js';
 import { Matrix, unravel, vectorIn, writeRun, type HeadsSpec, type MatricesSpec } from './heads.js';
 import { higher, lowest, normalized, weightOf } from './softmax.js';
 import { RUN } from './tiles.js';
@@ -52,7 +53,7 @@ export interface MergeSpec {
 
 export function emitMerge(k: KernelBuilder, { matrices, valueWidth, partials, out }: Bound<MergeSpec>): void {
   const [type, vector] = [partials.data.element as FloatType, vectorIn(partials.data)];
-  const [anyRow, part] = unravel(k, k.block, [partials.runs.add(MERGE_RUNS - 1).div(MERGE_RUNS)]);
+  const [anyRow, part] = unravel(k, k.block, [partsIn(partials.runs, MERGE_RUNS)]);
   const column = k.let('column', part.fma(MERGE_RUNS, k.thread.rem(MERGE_RUNS)).mul(RUN));
   const lane = k.let('lane', k.thread.div(MERGE_RUNS));
   const load = (offset: Value, guard?: Value): Value[] =>

@@ -29,7 +29,7 @@ const WIDE: AttentionTile = { rows: 64, keys: 64, lanes: 8, threadRows: 4 };
 /** Fits the 16 KiB of shared memory that every device has, and leaves registers for float64. */
 const NARROW: AttentionTile = { rows: 64, keys: 32, lanes: 8, threadRows: 4 };
 
-/** Of one thread's results. */
+/** How many bytes of results one thread keeps in registers. */
 const MAX_SUM_BYTES = 256;
 
 export function threadsOf({ rows, lanes, threadRows }: AttentionTile): number {

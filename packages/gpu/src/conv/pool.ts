@@ -19,11 +19,11 @@ import { strided } from './tensors.js';
 import { each, slide } from './windows.js';
 
 const THREADS = 128;
-/** A lane is given no fewer taps than the first, and no more than the second while there are lanes to be had. */
+/** A lane takes at least MIN_TAPS taps, and at most MAX_TAPS unless the lanes run out. */
 const [MIN_TAPS, MAX_TAPS] = [4, 256];
 /** Smaller windows are never shared. */
 const MIN_SHARED_TAPS = 32;
-/** So many neighbouring threads make a whole memory transaction. */
+/** This many neighbouring threads make a whole memory transaction. */
 const COALESCED = 32;
 
 /** The flat indices. */
@@ -133,7 +133,7 @@ function launchPool(descriptor: PoolDescriptor, target: GpuTarget, isAligned: Al
   });
 }
 
-/** Enough to fill the GPU, to keep each sum short, and where it is taps that lie side by side, to read them together. */
+/** Enough lanes to fill the GPU, to keep each sum short, and to read neighbouring taps together. */
 function lanesFor(runs: number, taps: number, tapsAreNeighbours: boolean, { threadsToFill }: GpuTarget): number {
   if (taps < MIN_SHARED_TAPS) return 1;
   const wanted = Math.max(threadsToFill / runs, taps / MAX_TAPS, tapsAreNeighbours ? COALESCED : 1);

@@ -27,7 +27,7 @@ interface GatherSpec {
   readonly out: AccessSpec;
   /** At most 2³¹, so that a negative index, taken as unsigned, is not below it. */
   readonly tableRows: Argument;
-  /** Of one row, and of the result. */
+  /** The words in one row, and in the whole result. */
   readonly rowWords: Argument;
   readonly words: Argument;
   /** The words of the element that an index out of range gives. */

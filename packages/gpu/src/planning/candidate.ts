@@ -30,9 +30,9 @@ export interface Candidate {
   readonly operands: Operands;
   /** Marks the one that tuning checks the others against. Without a mark, that is the last. */
   readonly isPlainest?: boolean;
-  /** Of a product. */
+  /** Only a product has one. */
   readonly probe?: Probe;
-  /** Of a repacking. */
+  /** Only a repacking has one. */
   readonly panelBytes?: number;
   launches(isAligned: Alignment): Launch[];
 }

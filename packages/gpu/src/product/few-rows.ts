@@ -5,19 +5,17 @@
 // all the rows by 4 columns over every depthLanes-th run of depth. The partial sums are then added in a fixed order.
 import { constant, type Bound, type KernelBuilder, type Value, type Variable } from '@warpweft/kernel-ir';
 
-import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
-import { decodeElement } from '../numerics/elements.js';
 import { MAX_DECODED_RUN } from '../quantized/decoder.js';
 import { DEPTH } from './contraction.js';
 import { storeSum, storeSums } from './epilogue.js';
 import { locateBlock, partsIn, type BlockWork, type ProductKernel, type ProductSpec } from './kernel.js';
 import { sumInBlocks } from './long-sums.js';
-import { Reader } from './reader.js';
+import { factorsReader } from './reader.js';
 
 const THREADS = 128;
 const THREAD_COLUMNS = 4;
-/** With quantised weights, a run of depth is as long as leaves a thread this many values of `lhs` to hold. */
+/** With quantised weights, runs of depth are kept so short that a thread holds at most this many values of `lhs`. */
 const MAX_HELD_INPUTS = 64;
 
 export interface FewRowsShape {
@@ -27,7 +25,7 @@ export interface FewRowsShape {
   readonly along: number;
   /** Along DEPTH, the size of a subgroup, if its threads are to be the lanes and add their sums by shuffles; else 1. */
   readonly shuffled: number;
-  /** Whether `rhs` is. */
+  /** Whether `rhs` holds quantised weights. */
   readonly isQuantized?: boolean;
 }
 
@@ -75,6 +73,13 @@ interface ThreadShare {
   readonly depthLane: Value;
 }
 
+function linesOf(shape: FewRowsShape, share: ThreadShare): { rows: Value[]; columns: Value[] } {
+  return {
+    rows: range(shape.rows).map((row) => share.firstRow.add(row)),
+    columns: range(THREAD_COLUMNS).map((column) => share.firstColumn.add(share.columnInBlock).add(column)),
+  };
+}
+
 function emitFewRows(k: KernelBuilder, spec: Bound<ProductSpec>, shape: FewRowsShape): void {
   const work = locateBlock(k, spec);
   const { depthLanes, blockColumns } = lanesOf(shape);
@@ -104,21 +109,7 @@ function sumOwnDepths(
   share: ThreadShare,
 ): Variable[][] {
   const depthRun = decodedRunOf(shape) ?? (shape.along === DEPTH && spec.rhs.vector > 4 && shape.rows <= 2 ? 8 : 4);
-  const readerOf = (side: 'lhs' | 'rhs', first: Value, count: number, lineCount: Value): Reader => {
-    const lines = range(count).map((line) => ({ index: first.add(line) }));
-    const run = spec[side].along === DEPTH ? depthRun : Math.min(count, 4);
-    return new Reader(k, new Accessor(k, spec[side]), {
-      batch: work.batch,
-      lines,
-      lineCount,
-      run,
-      decodedDepths: depthRun,
-    });
-  };
-  const readers = [
-    readerOf('lhs', share.firstRow, shape.rows, spec.m),
-    readerOf('rhs', share.firstColumn.add(share.columnInBlock), THREAD_COLUMNS, spec.n),
-  ];
+  const read = factorsReader(k, spec, { batch: work.batch, ...linesOf(shape, share) }, depthRun);
   const sums = range(shape.rows).map(() =>
     range(THREAD_COLUMNS).map(() => k.variable('sum', constant(spec.sumType, 0))),
   );
@@ -130,9 +121,7 @@ function sumOwnDepths(
       index: first.add(depth),
       guard: depth > 0 && !shape.isQuantized ? first.add(depth).lt(end) : undefined,
     }));
-    const [lhs, rhs] = readers.map((reader) =>
-      reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, reader.dtype).to(spec.sumType))),
-    );
+    const [lhs, rhs] = read(depths);
     for (const depth of range(depthRun)) {
       sums.forEach((line, row) =>
         line.forEach((sum, column) => k.assign(sum, lhs[row][depth].fma(rhs[column][depth], sum))),
@@ -154,10 +143,8 @@ function addByShuffles(
   for (let mask = lanesOf(shape).depthLanes / 2; mask >= 1; mask /= 2) {
     for (const sum of sums.flat()) k.assign(sum, sum.add(k.shuffleXor(sum, mask)));
   }
-  const rows = range(shape.rows).map((row) => share.firstRow.add(row));
-  const columns = range(THREAD_COLUMNS).map((column) => share.firstColumn.add(share.columnInBlock).add(column));
   k.when(share.depthLane.eq(0), () =>
-    storeSums(k, spec, { batch: work.outBatch, rows, columns, run: THREAD_COLUMNS }, sums),
+    storeSums(k, spec, { batch: work.outBatch, ...linesOf(shape, share), run: THREAD_COLUMNS }, sums),
   );
 }
 

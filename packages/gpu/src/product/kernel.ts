@@ -16,7 +16,7 @@ export interface ProductKernel {
   /** Set where it relies on instructions that must agree with the portable kernel on this device before it is used. */
   readonly family?: string;
   readonly threads: number;
-  /** How many times the threads that fill the device it needs, to hide the latency of its loads; 1 by default. */
+  /** How many waves it needs to hide the latency of its loads; 1 by default. */
   readonly oversubscription?: number;
   /** How many threads share each sum; 1 by default. */
   readonly depthLanes?: number;

@@ -2,13 +2,14 @@
 // once, and each depth once for all the lines, so that gathering a convolution's patches costs little more than a
 // dense tile does.
 import type { DType } from '@warpweft/dtype';
-import { all, Value, type Address, type KernelBuilder } from '@warpweft/kernel-ir';
+import { all, Value, type Address, type Bound, type KernelBuilder } from '@warpweft/kernel-ir';
 
-import { joinCursors, type Cursor, type Accessor } from '../addressing/accessor.js';
+import { Accessor, joinCursors, type Cursor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
+import { decodeElement } from '../numerics/elements.js';
 import { decodeRun } from '../quantized/decoder.js';
 import { BATCH, DEPTH, LINE } from './contraction.js';
-import { partsIn } from './kernel.js';
+import { partsIn, type ProductSpec } from './kernel.js';
 
 /** A line or a depth, and whether this thread is to read there. */
 export interface Position {
@@ -103,4 +104,26 @@ export class Reader {
       return range(lines).map((next) => runs.flatMap((run) => run[next]));
     });
   }
+}
+
+/**
+ * For a kernel that stages nothing. The function that it gives reads this thread's rows of `lhs` and columns of `rhs`
+ * at `depthRun` neighbouring depths, as values of the sums' type: by factor, then line, then depth.
+ */
+export function factorsReader(
+  k: KernelBuilder,
+  spec: Bound<ProductSpec>,
+  { batch, rows, columns }: { batch: Value; rows: readonly Value[]; columns: readonly Value[] },
+  depthRun: number,
+): (depths: readonly Position[]) => Value[][][] {
+  const readerOf = (side: 'lhs' | 'rhs', indices: readonly Value[], lineCount: Value): Reader => {
+    const lines = indices.map((index) => ({ index }));
+    const run = spec[side].along === DEPTH ? depthRun : Math.min(lines.length, 4);
+    return new Reader(k, new Accessor(k, spec[side]), { batch, lines, lineCount, run, decodedDepths: depthRun });
+  };
+  const readers = [readerOf('lhs', rows, spec.m), readerOf('rhs', columns, spec.n)];
+  return (depths) =>
+    readers.map((reader) =>
+      reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, reader.dtype).to(spec.sumType))),
+    );
 }

@@ -2,16 +2,14 @@
 // coroutines, and shared memory is no nearer than any other. What costs is a load whose address differs among the
 // lanes, which is a gather. So nothing is staged: all of a block's threads take the same rows, whose elements are
 // single loads, and each gathers its own few columns, once for all those rows.
-import { constant, type Bound, type KernelBuilder, type Value } from '@warpweft/kernel-ir';
+import { constant, type Bound, type KernelBuilder } from '@warpweft/kernel-ir';
 
-import { Accessor } from '../addressing/accessor.js';
 import { range } from '../addressing/ranges.js';
-import { decodeElement } from '../numerics/elements.js';
 import { DEPTH } from './contraction.js';
 import { storeSums } from './epilogue.js';
 import { locateBlock, partsIn, type ProductKernel, type ProductSpec } from './kernel.js';
 import { sumInBlocks } from './long-sums.js';
-import { Reader } from './reader.js';
+import { factorsReader } from './reader.js';
 
 /** With quantised weights, a step takes about this many values of `lhs`, so that each scale serves many weights. */
 const DECODED_INPUTS = 16;
@@ -50,28 +48,13 @@ function emitUnstaged(k: KernelBuilder, spec: Bound<ProductSpec>, shape: Unstage
     quantized ? Math.max(DECODED_INPUTS / shape.rows, 4) : along === DEPTH ? Math.min(vector, 4) : 1,
   );
   const step = Math.max(...runs);
-  const readerOf = (side: 'lhs' | 'rhs', indices: readonly Value[], lineCount: Value): Reader => {
-    const [lines, run] = [
-      indices.map((index) => ({ index })),
-      spec[side].along === DEPTH ? step : Math.min(indices.length, 4),
-    ];
-    return new Reader(k, new Accessor(k, spec[side]), {
-      batch: work.batch,
-      lines,
-      lineCount,
-      run,
-      decodedDepths: step,
-    });
-  };
-  const readers = [readerOf('lhs', rows, spec.m), readerOf('rhs', columns, spec.n)];
+  const read = factorsReader(k, spec, { batch: work.batch, rows, columns }, step);
 
   sumInBlocks(k, spec, work.depth, [shape.rows, shape.columns], (depth) => {
     const sums = rows.map(() => columns.map(() => k.variable('sum', constant(spec.sumType, 0))));
     k.loop('depth', { ...depth, step }, (first) => {
       const depths = range(step).map((next) => ({ index: first.add(next) }));
-      const [lhs, rhs] = readers.map((reader) =>
-        reader.read(depths).map((line) => line.map((raw) => decodeElement(k, raw, reader.dtype).to(spec.sumType))),
-      );
+      const [lhs, rhs] = read(depths);
       sums.forEach((line, row) =>
         line.forEach((sum, column) =>
           k.assign(

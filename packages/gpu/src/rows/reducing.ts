@@ -25,7 +25,7 @@ const LANES = [
 /** The runs that a thread walks: the fewest in a row that is cut, the fewest in a slice, and the most in either. */
 const [MIN_RUNS_TO_CUT, MIN_SLICE_RUNS, MAX_RUNS] = [64, 8, 2048];
 const MAX_SLICES = 1024;
-/** How many times the threads that fill the device it takes to hide the latency of loads. */
+/** How many waves it takes to hide the latency of loads. */
 const OVERSUBSCRIPTION = 4;
 
 function layoutOf({ accesses, rows, length }: RowsProblem): RowLayout {

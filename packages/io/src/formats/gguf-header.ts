@@ -18,7 +18,7 @@ const MAX_AXES = 8;
 
 const MAGIC_BYTES = 4;
 const [STRING, ARRAY] = [8, 9];
-/** The least that each can take. */
+/** The fewest bytes that each of these can take in a file. */
 const [STRING_BYTES, ARRAY_BYTES, KEY_BYTES, TENSOR_BYTES] = [8, 12, 13, 24];
 
 type Scalar = readonly [bytes: number, get: (view: DataView, at: number, littleEndian: boolean) => unknown];
@@ -116,7 +116,7 @@ class Cursor {
     this.#input = input;
   }
 
-  /** Makes so many more bytes ready to be read. */
+  /** Makes the next `byteLength` bytes ready to be read. */
   async need(byteLength: number, part: string): Promise<void> {
     if (this.#has(byteLength)) return;
     const [input, end] = [this.#input, this.position + byteLength];

@@ -3,7 +3,7 @@ import { WarpweftError, type DType } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
 import type { QuantizedFormat } from '@warpweft/quant';
 import { blockFormats } from '@warpweft/quant/internal';
-import { sizeOf } from '@warpweft/tensor/internal';
+import { roundUp, sizeOf } from '@warpweft/tensor/internal';
 import { checkReaches, invalidFile, signatureOf, wrongFormat } from '@warpweft/tensor/internal/io';
 
 import {
@@ -108,7 +108,7 @@ async function readPart(input: Input, entries: Map<string, Entry>, known: Set<st
   const alignment = header.metadata.get('general.alignment') ?? DEFAULT_ALIGNMENT;
   if (typeof alignment !== 'number' || !Number.isInteger(alignment) || alignment < 1)
     throw invalidFile(input, `general.alignment is ${show(alignment)}, not a positive integer`);
-  const dataStart = Math.ceil(header.byteLength / alignment) * alignment;
+  const dataStart = roundUp(header.byteLength, alignment);
 
   const found = header.tensors.map((info) => {
     const owner = `tensor ${show(info.name)}`;

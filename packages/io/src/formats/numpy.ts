@@ -11,7 +11,7 @@ import { openMember, PEEKED_BYTES } from './zip-member.js';
 /** What numpy.savez calls an array that is given no name. */
 const UNNAMED = 'arr_0';
 const EXTENSION = '.npy';
-/** Of all the deflated arrays that one call loads. */
+/** The limit on the total size of the deflated arrays that one call loads, once inflated. */
 const MAX_INFLATED_BYTES = 2 ** 34;
 /** NumPy pads nearly every header to this. */
 const USUAL_HEADER_BYTES = 128;

@@ -14,7 +14,7 @@ const MAX_DEFLATE_RATIO = 1032;
 
 /** Chunks start small and double, for a caller that wants only a header. */
 const FIRST_CHUNK_BYTES = 2 ** 10;
-/** What that caller takes of the archive: the local header, and the first three chunks. */
+/** What reading an array's header takes of the archive: the local header, and the first three chunks. */
 export const PEEKED_BYTES = 8 * FIRST_CHUNK_BYTES;
 const STORED_CHUNK_BYTES = 2 ** 20;
 /** The platform may inflate all of a chunk at once, so this is what bounds its memory. */

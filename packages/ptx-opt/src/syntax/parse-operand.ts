@@ -30,7 +30,7 @@ export function parseRegister(lexer: Lexer, findRegister: FindRegister): Registe
   return negation ? { ...register, negation } : register;
 }
 
-/** As in ptxas, a bare name does, and `%v.x`, `%tid.x` and `-%r1` do not. */
+/** As in ptxas, a bare name takes an offset, and `%v.x`, `%tid.x` and `-%r1` do not. */
 function takesOffset(operand: Operand): operand is Register | SpecialRegister {
   if (operand.kind === 'register') return !operand.component && !operand.negation;
   return operand.kind === 'special' && !operand.name.includes('.');

@@ -1,6 +1,6 @@
 // One simulated GPU. Work runs during the call, but a kernel's fault is kept for the next wait, where a GPU reports it.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 
 import { KernelFault, type Coordinates } from '../fault.js';
 import { LoadedModule } from '../loaded-module.js';
@@ -55,7 +55,7 @@ export class SimulatedContext {
     if (this.#usedBytes + byteLength > this.properties.memoryBytes) {
       throw new WarpweftError('OUT_OF_MEMORY', `the simulated GPU has no room for ${byteLength} more bytes`);
     }
-    const bytes = allocateHost('the simulated GPU', byteLength, () => new Uint8Array(byteLength));
+    const bytes = allocateBytes('the simulated GPU', byteLength);
     const address = this.#memory.map(bytes, `allocation ${++this.#allocations}`);
     if (byteLength <= MAX_POISONED_BYTES) bytes.fill(0xff);
     else this.#untouched = address;

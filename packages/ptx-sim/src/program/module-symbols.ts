@@ -1,7 +1,7 @@
 // What a module declares at its top level: functions, and variables, of which the global and constant ones get their
 // memory on first use.
 import { WarpweftError } from '@warpweft/dtype';
-import { allocateHost } from '@warpweft/dtype/internal';
+import { allocateBytes } from '@warpweft/dtype/internal';
 import type { Initializer, Module, PtxFunction, Variable } from '@warpweft/ptx-opt';
 import { invalidPtx, Scope, typeBytes, variableBytes } from '@warpweft/ptx-opt/internal';
 
@@ -79,7 +79,7 @@ export class ModuleSymbols {
       const problem = `${variable.name} takes ${byteLength} bytes, and all variables may have ${MAX_VARIABLE_BYTES}`;
       throw new WarpweftError('LIMIT_EXCEEDED', `PTX line ${variable.line}: ${problem}`);
     }
-    const bytes = allocateHost('launch', byteLength, () => new Uint8Array(byteLength));
+    const bytes = allocateBytes('launch', byteLength);
     this.allocatedBytes += byteLength;
     if (variable.initializer) this.uninitialized.push([variable, variable.initializer, bytes]);
     return this.bind(variable, bytes);

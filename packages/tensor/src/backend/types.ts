@@ -95,7 +95,7 @@ export interface Kernel<Buffer> {
    */
   readonly takesScalars?: boolean;
   /**
-   * Which it applies of the parts of an epilogue that a backend could overlook: 'hardswish', 'hardsigmoid' and 'scale'.
+   * Which of 'hardswish', 'hardsigmoid' and 'scale' it applies. A backend could overlook these parts of an epilogue.
    * A kernel that does not list one that the call needs is never run.
    */
   readonly features?: readonly string[];

@@ -19,7 +19,7 @@ export type { PackedInput } from '../operations/contract.js';
 export { defineArithmetic, type Arithmetic } from '../operations/arithmetic.js';
 export { checkActivation, OPTIONAL_ACTIVATIONS, type Activation, type ActivationName } from '../rows/activation.js';
 export { accessOf, describeRows, type RowAccess, type RowsDescriptor } from '../rows/descriptor.js';
-export { argumentsOf, passesOf, stepsFor, type RowPass } from '../rows/passes.js';
+export { argumentsOf, passesOf, stepsFor } from '../rows/passes.js';
 export { rowSteps, type RowBuilder, type RowStep, type RowValue } from '../rows/steps.js';
 export type { BinaryOp, Reduction, UnaryOp } from '../rows/steps.js';
 export { checkChoice, checkFlag, checkInteger, checkOptions, invalidArgument, shapeMismatch } from '../options.js';

@@ -6,4 +6,4 @@ export { checkLoadOptions, type LoadOptions } from './load-options.js';
 export { formatNpyHeader, parseNpyHeader } from './npy-header.js';
 export { foreignDType, formatSafetensorsHeader, missingTensor, parseSafetensorsHeader } from './safetensors-header.js';
 export { isNpy, isSafetensors, signatureOf, wrongFormat } from './signatures.js';
-export { beyondLimit, checkReaches, invalidFile, memorySource, type Source } from './source.js';
+export { checkReaches, invalidFile, memorySource, type Source } from './source.js';

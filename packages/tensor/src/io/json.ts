@@ -1,4 +1,4 @@
-// JSON from a file that nobody vouches for.
+// JSON from an untrusted file.
 import { show } from '@warpweft/dtype/internal';
 
 import { isRecord } from '../options.js';
@@ -7,7 +7,7 @@ import { decodeUtf8, encodeUtf8 } from './utf8.js';
 
 /** Room for about 200,000 tensors. */
 const MAX_HEADER_VALUES = 2 ** 21;
-/** V8 hashes strings of twice this by their length alone, so that many such keys take quadratic time. */
+/** V8 hashes strings twice this long by their length alone, so that many such keys take quadratic time. */
 export const MAX_NAME_BYTES = 2 ** 13;
 
 /** Refuses what JSON.parse is not safe with. A value takes it up to 100 bytes of heap, and a full heap ends the process. */

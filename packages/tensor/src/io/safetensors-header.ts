@@ -3,6 +3,7 @@
 import { byteWidth, dtypes, WarpweftError, type DType } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
 
+import { roundUp } from '../geometry/integers.js';
 import { isCountList, type Shape } from '../geometry/shape.js';
 import type { TensorSpec } from '../operations/plan.js';
 import { invalidArgument, isRecord } from '../options.js';
@@ -164,7 +165,7 @@ export function formatSafetensorsHeader<T extends TensorSpec>(
 
 /** Pads the text with spaces, and puts its length in front. */
 function frame(operation: string, json: Uint8Array): Uint8Array {
-  const length = Math.ceil(json.length / ALIGNMENT_BYTES) * ALIGNMENT_BYTES;
+  const length = roundUp(json.length, ALIGNMENT_BYTES);
   checkHeaderLength(operation, length, MAX_HEADER_BYTES);
   checkJsonLimits(operation, json);
   const header = new Uint8Array(LENGTH_BYTES + length).fill(' '.charCodeAt(0));

@@ -60,9 +60,9 @@ export interface Contract {
   readonly argument?: string;
   /** The options that are not tensors. */
   readonly options?: readonly string[];
-  /** Reads those, in their order. Code that names them is 100 ns quicker than a loop, which the smallest calls feel. */
+  /** Reads `options`, in order. Naming each is 100 ns quicker than a loop, which matters to the smallest calls. */
   readonly readOptions?: (options: Options) => unknown[];
-  /** Of the argument and the options, the numbers that a kernel may take with each run. */
+  /** Those of `argument` and `options` that are numbers which a kernel may take anew with each run. */
   readonly scalars?: readonly string[];
   /** Set where shapes soon change for good, as those of a key-value cache do, and planning is cheap. */
   readonly shortLived?: boolean;

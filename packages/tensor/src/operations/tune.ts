@@ -1,6 +1,6 @@
 // plan.tune(): runs every candidate on made-up operands, and keeps the fastest that agrees with the plainest.
 import { byteWidth, encode, WarpweftError } from '@warpweft/dtype';
-import { allocateHost, decodeOwned, isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
+import { allocateBytes, decodeOwned, isIntegral, minifloats, partsOf } from '@warpweft/dtype/internal';
 
 import type { Layout } from '../geometry/layout.js';
 import { uniformBits } from '../random.js';
@@ -150,7 +150,7 @@ function smallValues({ dtype, span }: Layout, seed: number): Uint8Array {
   const choices = encode(isIntegral(dtype) ? [0, 1, 1, 0] : [-0.5, -0.25, 0.25, 0.5], dtype);
   const width = byteWidth(dtype) / partsOf(dtype);
   const byteLength = span * byteWidth(dtype);
-  const bytes = allocateHost('tune', byteLength, () => new Uint8Array(byteLength));
+  const bytes = allocateBytes('tune', byteLength);
   const next = uniformBits(seed);
   for (let start = 0; start < bytes.length; start += width) {
     const choice = (next() >>> 30) * width;

@@ -71,7 +71,7 @@ function jobsOf(problem: RowProblem, machine: Machine, temporary: Temporary): Ro
   if (rowRank === 0 || segments === 1)
     return [job([...phases.walks.flatMap((_, pass) => phases.pass(pass)), ...phases.finish()])];
 
-  /** Room for so many values for each row. */
+  /** Room for `values` values for each row. */
   function reserve(values: number): Matrix & RowProblem['accesses'][number] {
     const [{ operand, elements: offset }, strides] = [temporary, [values * count, 1, values > 1 ? count : 0]];
     temporary.elements += grid.batch * values * count;

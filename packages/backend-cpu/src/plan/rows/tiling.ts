@@ -33,7 +33,7 @@ export interface Tiling extends Arrangement {
   /** How many of the program's rows a matrix has, and a block. */
   readonly count: number;
   readonly blockCount: number;
-  /** Of a row, and into how many blocks it is cut. */
+  /** The length of a row, and the number of blocks that it is cut into. */
   readonly length: number;
   readonly segments: number;
 }
@@ -50,7 +50,7 @@ const TRANSPOSED_COLUMNS = 64;
 const MAX_REPEATS = 64;
 /** The most terms that are added in turn, be they chunks of a row or elements across rows. */
 const MAX_CHAIN = 128;
-/** A few long rows are cut into segments for the threads. How, depends on the shape alone, and so do the bits. */
+/** A few long rows are cut into segments for the threads. Only the shape decides how, and so the bits. */
 const [FEW_ROWS, LONG_ROW, SEGMENT] = [16, 1 << 16, 1 << 14];
 
 export function isCostly({ op }: Step): boolean {
@@ -140,7 +140,7 @@ export function tilingOf(problem: RowProblem, machine: Machine): Tiling {
     const transposes =
       count > 1 && accesses.some((one) => isStrided(one) && one.strides[outer[outer.length - 1]] === 1);
     const most = transposes ? Math.max(elements / count, TRANSPOSED_COLUMNS) : elements;
-    // Whole strips of the widest vectors.
+    // A whole number of the widest vectors.
     chunk =
       length <= most
         ? blockLength

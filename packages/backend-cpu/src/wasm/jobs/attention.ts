@@ -91,7 +91,7 @@ export function prepareAttention(setup: Setup, job: AttentionJob): Stage[] {
     return { address: frame.shared + ((batch * parts + part) * grid.rows + row) * pitch, pitch };
   }
 
-  /** How many of so many keys from `key` on causality leaves to a row. */
+  /** How many of the `count` keys from `key` on a row sees under the causal mask. */
   function visibleTo({ firstVisible }: Task, row: number, key: number, count: number): number {
     return Math.max(Math.min(firstVisible + Math.floor(row / group) - key, count), 0);
   }

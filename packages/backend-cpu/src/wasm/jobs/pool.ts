@@ -38,7 +38,7 @@ export function preparePool(setup: Setup, job: PoolJob): Stage {
   );
   const width = byteWidth(sum);
   const isDirect = spread === 1 && scatter.matrix.hasRowsOf(sum);
-  // Of a block, and then of two halves for each level.
+  // Room for a block's results, and then for those of two halves at each level.
   const buffer = setup.reserve((1 + 2 * levels) * grid.blockRows, grid.blockColumns * spread * width);
   // With pitches in bytes, and a spare fourth loop for the axes that have none.
   const axes = job.axes.map((axis) => ({ ...axis, pitch: axis.pitch * image.width, loop: axis.loop ?? 3 }));

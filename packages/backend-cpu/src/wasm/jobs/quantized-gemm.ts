@@ -12,7 +12,7 @@ import { Writer } from './output.js';
 import { blockOf, stageOf, type Setup, type Stage } from './setup.js';
 import { Gather } from './transfer.js';
 
-/** Of a row of x, at once. */
+/** How many columns of a row of x are turned into records at once. */
 const RECORDED_COLUMNS = 4096;
 
 export function prepareQuantizedGemm(setup: Setup, job: QuantizedGemmJob): Stage[] {

@@ -3,7 +3,7 @@
 import type { Builder } from '../emit/builder.js';
 import { f32x4, i16x8, i32x4, v128, zip, type Value } from '../emit/instructions.js';
 
-/** In one vector. */
+/** How many float16 values a vector holds. */
 export const HALVES = 8;
 
 /** Clears the low bits of each lane with no constant, which would take a register from the loop. */

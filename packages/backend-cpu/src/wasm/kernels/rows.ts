@@ -34,7 +34,7 @@ export interface PhaseSpec {
 /** Takes the position of the first element, the rows and the columns, and then each slot's address and pitch. */
 export type PhaseKernel = (...values: number[]) => void;
 
-/** So many vectors go through the code side by side. More would not stay in registers. */
+/** This many vectors go through the code side by side. More would not stay in registers. */
 const STRIP_VECTORS = 4;
 
 /** A float64 in every element. */

@@ -1,6 +1,6 @@
 // Fork and join, through shared memory alone, since a thread that computes never returns to its event loop.
 //
-// The leader describes a run in the control block, opens so many slots, and starts on the tasks. A worker that claims a
+// The leader describes a run in the control block, opens some slots, and starts on the tasks. A worker that claims a
 // slot joins in. Once the tasks are all taken, the leader closes the slots that are left, and waits only for the workers
 // that joined. So a worker that is asleep, or slow to wake, delays nobody.
 import { WarpweftError } from '@warpweft/dtype';

@@ -10,7 +10,7 @@ import { loadQuads } from './round.js';
 import { blockReader, LANES, type StepReader } from './step-reader.js';
 import { stepsOf, type StepsSpec } from './steps.js';
 
-/** Turns so many steps of one row of float32 x into records that are `pitch` bytes apart. */
+/** Turns `steps` steps of one row of float32 x into records that are `pitch` bytes apart. */
 export type WriteRecords = (x: number, steps: number, records: number, pitch: number) => void;
 
 export const emitRecords: Emitter<StepsSpec, WriteRecords> = (k, spec) => {
@@ -22,7 +22,7 @@ export const emitRecords: Emitter<StepsSpec, WriteRecords> = (k, spec) => {
   });
 };
 
-/** `c = x · weightsᵀ`, for whole panels of so many blocks. For each step, x has the record of each row. */
+/** `c = x · weightsᵀ`, for whole panels that are `blocks` blocks long. For each step, x has the record of each row. */
 export type MultiplyPanels = (x: number, b: number, panels: number, blocks: number, c: number, cPitch: number) => void;
 
 /** By the number of rows: as many vectors as give 15 registers enough sums to work on. */

@@ -3,7 +3,7 @@ import type { PanelField } from '../../../jobs/quantized.js';
 import { i32 } from '../../emit/instructions.js';
 import type { Emitter } from '../library.js';
 
-/** Takes one block from each of so many rows. */
+/** Takes one block from each of `rows` rows. */
 export type Repack = (source: number, pitch: number, rows: number, block: number) => void;
 
 export const emitRepack: Emitter<readonly PanelField[], Repack> = (k, fields) => {

@@ -10,7 +10,7 @@ import type { Emitter } from '../library.js';
 import { LANES, STEP_QUADS } from './step-reader.js';
 
 const SIGN = 0x80000000;
-/** Adding it and then truncating takes halves away from zero, and nothing less. */
+/** The float32 just below ½. Adding it and then truncating rounds to nearest, with ties away from zero. */
 const NEARLY_HALF = 0.5 - 2 ** -25;
 
 export function loadQuads(k: Builder, address: Value): Value[] {
@@ -42,7 +42,7 @@ function signAt(k: Builder, peak: Value, quads: readonly Value[]): Value {
   return v128.and(i32x4.shiftLeft(reduce(k, i32x4.minUnsigned, keys), 31), i32x4.ne(peak, 0));
 }
 
-/** Writes so many of the blocks that `quantizeBlock` gives. */
+/** Writes a run of the blocks that `quantizeBlock` gives. */
 export type Quantize = (values: number, blocks: number, count: number) => void;
 
 export const emitQuantize: Emitter<QuantizeJob['format'], Quantize> = (k, format) => {

@@ -28,13 +28,13 @@ export interface Steps {
   readonly recordBytes: number;
   /** Stores the record of eight vectors of floats. */
   record(k: Builder, quads: readonly Value[], to: Value): void;
-  /** Computes the group. What it gives adds that to the sum of one row and vector. */
+  /** Multiplies the group, and gives a function that adds the product to the sum of one row and vector. */
   multiply(k: Builder, tile: GroupTile): (row: number, vector: number, sum: Value) => Value;
 }
 
-/** So many rows of x may be loaded at once beside the sums. */
+/** This many rows of x may be loaded at once beside the sums. */
 const ROWS_BETWEEN_FENCES = 4;
-/** Of rounded x. */
+/** The largest code of x, once it is rounded to 8 bits. */
 const MAX_CODE = 127;
 
 function quadsOf(format: QuantizedFormat, group: number): number[] {

@@ -8,7 +8,7 @@ import { i32, store, VECTOR_BYTES } from '../../emit/instructions.js';
 import type { Emitter } from '../library.js';
 import { blockReader, weightsOf } from './step-reader.js';
 
-/** Writes so many steps of the four rows from `row` on, as one vector for each k. */
+/** Writes `steps` steps of the four rows from `row` on, as one vector for each k. */
 export type Widen = (panel: number, row: number, step: number, steps: number, to: number) => void;
 
 /** The vectors are `pitch` bytes apart. */
