@@ -4,7 +4,7 @@ import { isIntegral, kindOf } from '@warpweft/dtype/internal';
 
 import { NOWHERE, type RowInstruction, type RowReduction } from '../../jobs/rows.js';
 import { F64 } from '../emit/binary.js';
-import { range, type Builder } from '../emit/builder.js';
+import { range, type Builder, type Variable } from '../emit/builder.js';
 import {
   f64x2,
   i32,
@@ -117,7 +117,7 @@ export const emitPhase: Emitter<PhaseSpec, PhaseKernel> = (k, { dtype, isAcross,
 
       for (const instruction of code) {
         if (isReduction(instruction)) {
-          const [join, partial] = [binary[instruction.op], partials.get(instruction)!];
+          const [join, partial] = [binary[instruction.op], partials.get(instruction) as Variable];
           const pairwise = (terms: Value[]): Value =>
             terms.length === 1
               ? terms[0]
