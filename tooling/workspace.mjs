@@ -88,7 +88,7 @@ function buildWithoutAddons(filters, reason) {
 /** With `lenient`, addons that do not compile are left out, as they are without a compiler. CI leaves none out. */
 export function build(filters = [], { lenient = false } = {}) {
   if (!process.env.CI && !hasCompiler()) return buildWithoutAddons(filters, 'There is no C++ compiler (see CXX)');
-  console.error('Building. The first build compiles the C++ kernels, which takes a minute or two.');
+  console.error('Building. The first build compiles the C++ kernels, which takes a few minutes.');
   const status = attemptBuild(filters);
   if (status === 0) return;
   if (!lenient) process.exit(status);

@@ -32,8 +32,5 @@ export const forceEveryCandidate = [
   'pitfalls/{sums-are,int8-products,uint8-products}*',
 ];
 
-/** An adapter takes seconds to compile a format's products. These go through code that the remaining formats reach too. */
-export const likeOtherFormats = '!linear/weights/{q4_1,q5_0,q5_1,q8_0,q2_K,q3_K,q5_K}';
-
 /** The patterns of the cases that force no candidate. */
 export const cheap = forceEveryCandidate.map((pattern) => `!${pattern}`);

@@ -1,4 +1,4 @@
-// The NEON kernels, cross-compiled as they are shipped, and emulated by qemu.
+// The NEON kernels, cross-compiled, and emulated by qemu.
 import { planMatmul } from '@warpweft/gemm';
 import { isFull } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
@@ -16,7 +16,7 @@ describe.skipIf(lacks('the Arm cross-compiler', tools.armCompiler) || lacks('qem
   let commandFor: (processor: string) => string[];
   beforeAll(async () => void (commandFor = await buildForArm()), BUILD_TIMEOUT_MS);
 
-  testHotLoops("GCC's kernels", 'arm64', () => commandFor('max').at(-1)!);
+  describe.skipIf(!isFull)('optimised', () => testHotLoops("GCC's kernels", 'arm64', () => commandFor('max').at(-1)!));
 
   describe.each([
     {

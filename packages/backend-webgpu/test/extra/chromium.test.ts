@@ -4,7 +4,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 import { conformanceCases } from '@warpweft/conformance';
-import { only } from '@warpweft/tooling/conformance';
+import { isFull, only } from '@warpweft/tooling/conformance';
 import { findProgram, lacks } from '@warpweft/tooling/testing';
 import { chromium, type Browser, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -15,10 +15,13 @@ const CONTRACTS = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant
 const PACKAGES = [...CONTRACTS, 'kernel-ir', 'gpu', 'conformance', 'backend-webgpu'];
 const executablePath = findProgram('chromium');
 // lavapipe runs every case. A browser adds its own API and compiler, which these reach.
-const cases = [
-  [...cheap, '!linear/{weights,ggml}'],
-  ['convTranspose/sequential', 'linear/ggml/q4_K'],
-].flatMap((patterns) => only(conformanceCases(profile), patterns));
+const choices = isFull
+  ? [
+      [...cheap, '!linear/{weights,ggml}'],
+      ['convTranspose/sequential', 'linear/ggml/q4_K'],
+    ]
+  : [['*/views/float32', '{matmul,conv}/tiles/float32', 'linear/ggml/q4_K']];
+const cases = choices.flatMap((patterns) => only(conformanceCases(profile), patterns));
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
 

@@ -8,7 +8,7 @@ import { forceEveryCandidate, profile } from '../profile.js';
 import { interpretedDevice, leastAdapter } from '../targets.js';
 
 const device = interpretedDevice(targetOf(leastAdapter));
-const share = ['*/{edges,epilogue}/float32', 'matmul/edges/{bfloat16,int8}', 'vectors', 'pitfalls'];
+const share = ['*/edges/float32', '!{convTranspose,convWeightGrad}'];
 const cases = only(conformanceCases(profile), isFull ? forceEveryCandidate : share);
 
 for (const { name, run } of cases) test(name, () => run(device), 0);
@@ -17,5 +17,7 @@ const software = interpretedDevice({
   ...targetOf({ ...leastAdapter, info: { isFallbackAdapter: true } }),
   tiledKernels: [],
 });
-for (const { name, run } of only(conformanceCases(profile), ['{matmul,conv,linear}/{edges,views}/float32']))
+for (const { name, run } of only(conformanceCases(profile), [
+  `{matmul,conv,linear}/${isFull ? '{edges,views}' : 'views'}/float32`,
+]))
   test(`${name}, as on a software adapter`, () => run(software), 0);

@@ -11,9 +11,17 @@ import { create } from 'webgpu';
 
 import { WebGpuBackend } from '../../src/backend.js';
 import { webgpu, type WebGpuDevice } from '../../src/index.js';
-import { likeOtherFormats, profile } from '../profile.js';
+import { profile } from '../profile.js';
 
-const casesAt = (effort: Effort) => only(conformanceCases({ ...profile, effort }), unlessFull([likeOtherFormats]));
+/** An adapter takes seconds to compile a tiled kernel, so the default tier runs few cases beyond those that force each. */
+const SHARE = [
+  '*/{edges,views}/float32',
+  '{matmul,conv}/edges/float16',
+  'matmul/edges/int8',
+  'linear/weights/q6_K',
+  'topK',
+];
+const casesAt = (effort: Effort) => only(conformanceCases({ ...profile, effort }), unlessFull(SHARE));
 const cases = gpuCases(WebGpuBackend, casesAt, { compilesSlowly: true });
 
 const deno = findInstalledTool('runtimes/node_modules/@deno/linux-x64-glibc/deno');

@@ -1,5 +1,6 @@
 // The ways in which runner.cpp and the native core are built. Each gives the command that starts the result.
 import { basename } from 'node:path';
+import { isFull } from '@warpweft/tooling/conformance';
 import { buildNative } from '@warpweft/tooling/native';
 import { findInstalledTool, findProgram } from '@warpweft/tooling/testing';
 
@@ -55,9 +56,12 @@ export async function buildThreadSanitized() {
   return [await build('thread', tools.clang!, sources, [...UNOPTIMISED, '-fsanitize=thread'])];
 }
 
-/** For 64-bit Arm with the flags that we ship, as a function of the processor that qemu is to be. */
+/** For 64-bit Arm, as a function of the processor that qemu is to be. The full tier has the flags that we ship. */
 export async function buildForArm() {
-  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), ['-static']);
+  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), [
+    '-static',
+    ...(isFull ? [] : UNOPTIMISED),
+  ]);
   return (processor: string) => [tools.qemu!, '-cpu', processor, runner];
 }
 
