@@ -143,9 +143,9 @@ async function checkRoundedExtremes({ device, random }: Context): Promise<void> 
 }
 
 /** No tile has to work, but one that is accepted has to be used. */
-async function checkTile(context: Context, { probes: [{ problem, sizes }] }: OperationRecord): Promise<void> {
+async function checkTile(context: Context, { probes: [probe] }: OperationRecord): Promise<void> {
   const tile = tileConfigs.simple;
-  const tiled = vary(problem('float32', sizes), { settings: { tile } });
+  const tiled = vary(probe.problem('float32', probe.sizes), { settings: { tile } });
   const plan = (): void => expectEqual(planProblem(context.device, tiled).sku.tile, { ...tile }, 'the forced tile');
   if (await isAccepted('LIMIT_EXCEEDED', plan)) await checkProblem(context, tiled, 'chosen');
 }
