@@ -5,6 +5,11 @@ import { routinesOf } from './disassembly.js';
 
 const OBJDUMP = { x64: 'objdump', arm64: 'aarch64-linux-gnu-objdump' };
 const TILES = /^(Broadcast|Mmla|Dot|Stencil)Kernel<.*::Tile<|^ShortDot</;
+/** The portable kernels are plain C++, and call the C library. On x86, AVX2 has a 32-bit tile of the same name as theirs. */
+const PORTABLE = {
+  x64: /Fused<|Unfused<|Plain<unsigned long>/,
+  arm64: /Fused<|Unfused<|Plain<unsigned long>|<Plain<unsigned int>, unsigned int, \(Form\)0, 4, 2>/,
+};
 const MAY_SPILL = [
   // Its outer loop gathers partial sums in an array.
   /^ShortDot</,
@@ -21,7 +26,7 @@ export function testHotLoops(
   timeoutMs = 60_000,
 ) {
   test(`${kernels} call nothing, and keep their sums in registers`, { timeout: timeoutMs }, async () => {
-    const tiles = routinesOf(OBJDUMP[arch], await binary(), TILES);
+    const tiles = routinesOf(OBJDUMP[arch], await binary(), TILES).filter(({ name }) => !PORTABLE[arch].test(name));
     expect(tiles.filter(({ hotLoops }) => hotLoops > 0).length).toBeGreaterThan(400);
     expect(tiles.filter(({ calls }) => calls.length > 0)).toEqual([]);
     const strict = tiles.filter(({ name }) => !MAY_SPILL.some((pattern) => pattern.test(name)));

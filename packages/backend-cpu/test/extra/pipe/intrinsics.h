@@ -63,6 +63,18 @@ void store(void* target, unsigned mask, Vector value) {
 #define _mm512_cvtepi8_epi32(bytes) _mm512_cvtepi16_epi32(_mm256_cvtepi8_epi16(bytes))
 #define _mm512_cvtepu8_epi32(bytes) _mm512_cvtepu16_epi32(_mm256_cvtepu8_epi16(bytes))
 
+// SIMDe's multiplies by a power of two that may itself overflow or underflow. The processor rounds once.
+inline __m512 scaleExactly(__m512 values, __m512 exponents) {
+  float lanes[16], powers[16];
+  std::memcpy(lanes, &values, sizeof lanes);
+  std::memcpy(powers, &exponents, sizeof powers);
+  for (int i = 0; i < 16; ++i) lanes[i] = static_cast<float>(lanes[i] * std::exp2(double{std::floor(powers[i])}));
+  std::memcpy(&values, lanes, sizeof lanes);
+  return values;
+}
+#undef _mm512_scalef_ps
+#define _mm512_scalef_ps scaleExactly
+
 // SIMDe's keeps subnormals, which the processor flushes.
 inline __m512 flushingDot(__m512 sum, __m512bh a, __m512bh b) {
   const auto flushed = [](float value) { return std::fpclassify(value) == FP_SUBNORMAL ? 0.0f : value; };

@@ -18,6 +18,7 @@ namespace warpweft {
 
 // A build links only the instruction sets that it tests.
 __attribute__((weak)) void addAvx2Kernels(KernelSet&) {}
+__attribute__((weak)) void addAvx2QuantizedKernels(KernelSet&) {}
 __attribute__((weak)) void addAvxVnniKernels(KernelSet&) {}
 __attribute__((weak)) void addAvx512Kernels(KernelSet&) {}
 __attribute__((weak)) void addAvx512VnniKernels(KernelSet&) {}
