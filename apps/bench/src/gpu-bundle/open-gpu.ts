@@ -1,5 +1,5 @@
 import { cuda, type CudaDevice, type CudaDriver } from '@warpweft/backend-cuda';
-import { nativeDriver } from '@warpweft/backend-cuda/internal';
+import { loadNativeDriver } from '@warpweft/backend-cuda/internal';
 import { webgpu, type WebGpuDevice } from '@warpweft/backend-webgpu';
 import { simulatedDriver, type Architecture } from '@warpweft/ptx-sim';
 
@@ -18,12 +18,12 @@ const DAWN_FLAGS = ['enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on
 /** Node crashes if it is collected. */
 let dawn: GPU | undefined;
 
-export function driverOf({ simulate }: Gpu): CudaDriver {
-  return simulate === undefined ? nativeDriver() : simulatedDriver({ arch: simulate as Architecture });
+export async function driverOf({ simulate }: Gpu): Promise<CudaDriver> {
+  return simulate === undefined ? loadNativeDriver() : simulatedDriver({ arch: simulate as Architecture });
 }
 
-export function openGpu(gpu: Gpu): Promise<CudaDevice | WebGpuDevice> {
-  return gpu.backend === 'cuda' ? cuda({ driver: driverOf(gpu) }) : openVulkan(gpu);
+export async function openGpu(gpu: Gpu): Promise<CudaDevice | WebGpuDevice> {
+  return gpu.backend === 'cuda' ? cuda({ driver: await driverOf(gpu) }) : openVulkan(gpu);
 }
 
 /** Many a machine for CUDA has no Vulkan driver. */

@@ -47,9 +47,9 @@ async function runProducts(gpu: Gpu, { kind, products }: ProductJob): Promise<vo
     case 'whole results':
       return compareWholeResults(await openGpu(gpu), products, repeats, print);
     case 'timers':
-      return timeKernels(await cuda({ driver: driverOf(gpu) }), products, print);
+      return timeKernels(await cuda({ driver: await driverOf(gpu) }), products, print);
     case 'fence':
-      return timeFence(driverOf(gpu), products[0], repeats, print);
+      return timeFence(await driverOf(gpu), products[0], repeats, print);
     case 'sanitizer':
       return sanitize(gpu, products, print);
   }
