@@ -1,6 +1,8 @@
 // Whatever the bytes, loading gives tensors that the file could hold or one of our errors, and leaks nothing.
 import { referenceDevice } from '@warpweft/conformance';
 import { WarpweftError } from '@warpweft/dtype';
+import { QuantizedMatrix } from '@warpweft/quant';
+import { PANEL_ROWS } from '@warpweft/quant/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
@@ -45,9 +47,11 @@ export function defineFuzzTests(options: { numRuns: number; seed: number }) {
     const property = fc.asyncProperty(files, fc.boolean(), async (file, asBlob) => {
       const device = await referenceDevice();
       try {
-        await loadTensors(device, asBlob ? new Blob([file]) : file);
+        const { tensors } = await loadTensors(device, asBlob ? new Blob([file]) : file);
         outcomes.add('loaded');
-        expect(device.memory().liveBytes).toBeLessThanOrEqual(2 * file.length);
+        // A quantised matrix is stored in whole panels, even if it has one row.
+        const padding = [...tensors.values()].some((one) => one instanceof QuantizedMatrix) ? PANEL_ROWS : 1;
+        expect(device.memory().liveBytes).toBeLessThanOrEqual(2 * padding * file.length);
       } catch (error) {
         if (!(error instanceof WarpweftError)) throw error;
         outcomes.add(error.code);

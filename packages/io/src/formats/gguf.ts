@@ -118,7 +118,7 @@ async function readPart(input: Input, entries: Map<string, Entry>, known: Set<st
         `the offset ${info.offsetBytes} of ${owner} is not a multiple of the alignment, ${alignment}`,
       );
     const entry = entryOf(input, info, dataStart + info.offsetBytes, header.bigEndian);
-    if (entry.endByte > entry.startByte) checkReaches(input, entry.endByte, owner);
+    if (!info.shape.includes(0)) checkReaches(input, entry.endByte, owner);
     return { info, entry };
   });
   checkApart(input, found);
