@@ -8,10 +8,11 @@ import { WarpweftError, type Device } from '@warpweft/tensor';
 
 type Gpu = CudaDevice | MetalDevice | WebGpuDevice;
 
-interface Choice {
+// The compiler can spell out an alias in a user's declarations, but could not name an interface that we do not export.
+type Choice = {
   /** Why each backend that comes before this one was not taken. */
   readonly passedOver: { readonly [Backend in Gpu['info']['backend']]?: string };
-}
+};
 
 /**
  * Opens the best real device here that computes: CUDA, Metal or WebGPU, in that order, and else the CPU.
