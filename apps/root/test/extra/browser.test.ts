@@ -27,7 +27,9 @@ const bundlers = {
     const warnings: string[] = [];
     const customLogger = { ...vite.createLogger('silent'), warn: (message: string) => warnings.push(message) };
     project.write('index.html', '<script type="module" src="./main.js"></script>');
-    await vite.build({ root: project.folder, configFile: false, logLevel: 'warn', customLogger });
+    // With both the CPU and WebGPU, the bundle is over the 500 kB at which Vite would advise splitting it.
+    const build = { chunkSizeWarningLimit: 600 };
+    await vite.build({ root: project.folder, configFile: false, logLevel: 'warn', customLogger, build });
     const assets = readdirSync(project.path('dist/assets'));
     expect(assets).toHaveLength(1);
     return { code: readFileSync(project.path('dist/assets', assets[0]), 'utf8'), warnings };
