@@ -4,6 +4,8 @@ import { WarpweftError } from '@warpweft/dtype';
 import { show } from '@warpweft/dtype/internal';
 import { greatestCommonDivisor, sizeOf } from '@warpweft/tensor/internal';
 
+import type { DepthwiseSweep } from '../../jobs/depthwise.js';
+
 /** Result cells that have the same input cells under their taps, but other weights. */
 export interface Phase {
   readonly size: number;
@@ -14,17 +16,10 @@ export interface Phase {
 /**
  * Tap j of pixel q reads input cell `origin + q · stride + j · dilation`, with kernel position `firstTap + j · tapStep`,
  * and adds to result cell `firstCell + q · cellStep`. Each phase moves the last two further. Cells outside are absent.
+ * Only a depthwise job takes a `spacing` above 1.
  */
-export interface Sweep {
-  readonly inputSize: number;
+export interface Sweep extends DepthwiseSweep {
   readonly resultSize: number;
-  readonly pixels: number;
-  readonly taps: number;
-  readonly origin: number;
-  readonly stride: number;
-  readonly dilation: number;
-  /** Above 1, the input's cells are so far apart, with absent ones between. Only a depthwise job takes that. */
-  readonly spacing: number;
   readonly firstTap: number;
   readonly tapStep: number;
   readonly firstCell: number;
