@@ -17,8 +17,7 @@ class StencilJob : public Job {
         width_(widthOf(kernel_.sum)),
         tapRows_(filter_.matrix().rows.size),
         tapColumns_(filter_.matrix().columns.size) {
-    require(kernel_.form == Form::stencil && tapRows_ >= kernel_.mr - 1 && tapColumns_ > 0,
-            "the kernel does not suit the filter");
+    require(kernel_.form == Form::stencil && tapRows_ > 0 && tapColumns_ > 0, "the kernel does not suit the filter");
     haloColumns_ = checkedProduct(tapColumns_ - 1, dilation_);
     filter_.matrix().expect(grid_.batch, tapRows_, tapColumns_);
     image_.matrix().expect(grid_.batch, grid_.rows + tapRows_ - 1, grid_.columns + haloColumns_);
@@ -58,7 +57,7 @@ class StencilJob : public Job {
     call.bPanel = dilation_ * width_;
     call.cPitch = sums.rowStride * width_;
     for (Index row = 0, count; row < block.rows.size(); row += count) {
-      count = nextPart(block.rows.size() - row, kernel_.mr);
+      count = nextPart(block.rows.size() - row, std::min<Index>(kernel_.mr, tapRows_ + 1));
       call.b = cells_.in(scratch).at(row, 0, width_).data;
       call.c = sums.at(row, 0, width_).data;
       kernel_.byRows[count - 1](call);

@@ -2,6 +2,8 @@
 // lines, so each vector is loaded once for all of them. See Call.
 #pragma once
 
+#include <utility>
+
 #include "arithmetic.h"
 
 namespace warpweft {
@@ -11,8 +13,8 @@ template <class Lane>
 struct StencilKernel {
   using S = Simd<Lane>;
   using Vec = typename S::Vec;
-  // With 3 rows, the sums, a weight for each row and one vector of cells take 16 registers.
-  static constexpr int kMaxVectors = 4;
+  // The sums, a weight for each row and one vector of cells leave a few registers free. Without those, clang spills.
+  static constexpr int kMaxRows = sizeof(Vec) == 64 ? 5 : 3, kMaxVectors = sizeof(Vec) == 32 ? 3 : 4;
 
   template <int kRows, int kVectors>
   struct Tile {
@@ -27,31 +29,36 @@ struct StencilKernel {
       Index k = 0;
       do {
         Vec weights[kRows];
+        WW_UNROLL(5)
         for (int i = kFirst; i <= kLast; ++i) weights[i] = S::splat(filter[i][k]);
         WW_UNROLL(4)
         for (int v = 0; v < kVectors; ++v) {
           const Vec under = S::load(reinterpret_cast<const Lane*>(cells) + v * S::kLanes);
+          WW_UNROLL(5)
           for (int i = kFirst; i <= kLast; ++i) sums[i][v] = S::madd(weights[i], under, sums[i][v]);
         }
         cells += call.bPanel;
       } while (++k < call.depth);
     }
 
+    // The rows join one by one, and leave in the same order.
+    template <int... kRamp>
+    WW_INLINE void addLines(const Call& call, const std::byte* cells, std::integer_sequence<int, kRamp...>) {
+      (addLine<0, kRamp>(call, cells, kRamp), ...);
+      for (Index y = kRows - 1; y < call.height; ++y) addLine<0, kRows - 1>(call, cells, y);
+      (addLine<kRamp + 1, kRows - 1>(call, cells, call.height + kRamp), ...);
+    }
+
     static WW_NOINLINE void slide(const Call& call, Index column, int lastLanes) {
       const std::byte* cells = call.b + column * Index{sizeof(Lane)};
       Tile tile;
-      WW_UNROLL(3)
+      WW_UNROLL(5)
       for (int i = 0; i < kRows; ++i) {
         WW_UNROLL(4)
         for (int v = 0; v < kVectors; ++v) tile.sums[i][v] = S::zero();
       }
-      // The rows join one by one, and leave in the same order.
-      if constexpr (kRows > 1) tile.template addLine<0, 0>(call, cells, 0);
-      if constexpr (kRows > 2) tile.template addLine<0, 1>(call, cells, 1);
-      for (Index y = kRows - 1; y < call.height; ++y) tile.template addLine<0, kRows - 1>(call, cells, y);
-      if constexpr (kRows > 1) tile.template addLine<1, kRows - 1>(call, cells, call.height);
-      if constexpr (kRows > 2) tile.template addLine<2, 2>(call, cells, call.height + 1);
-      WW_UNROLL(3)
+      tile.addLines(call, cells, std::make_integer_sequence<int, kRows - 1>{});
+      WW_UNROLL(5)
       for (int i = 0; i < kRows; ++i) {
         Lane* c = reinterpret_cast<Lane*>(call.c + i * call.cPitch) + column;
         WW_UNROLL(4)
@@ -68,8 +75,8 @@ struct StencilKernel {
 
   template <int kRows>
   static void slide(const Call& call) {
-    constexpr decltype(&Tile<kRows, 1>::slide) kTiles[kMaxVectors] = {&Tile<kRows, 1>::slide, &Tile<kRows, 2>::slide,
-                                                                      &Tile<kRows, 3>::slide, &Tile<kRows, 4>::slide};
+    constexpr decltype(&Tile<kRows, 1>::slide) kTiles[] = {&Tile<kRows, 1>::slide, &Tile<kRows, 2>::slide,
+                                                           &Tile<kRows, 3>::slide, &Tile<kRows, kMaxVectors>::slide};
     for (Index column = 0; column < call.columns;) {
       const Index rest = call.columns - column, vectors = nextPart(ceilDiv(rest, S::kLanes), kMaxVectors);
       const Index lastLanes = rest - (vectors - 1) * S::kLanes;
@@ -79,12 +86,16 @@ struct StencilKernel {
   }
 };
 
-template <class Lane>
-Microkernel stencilKernel(const char* arithmetic, const char* isa) {
+template <class Lane, int... kRowsLessOne>
+Microkernel stencilKernel(const char* arithmetic, const char* isa, std::integer_sequence<int, kRowsLessOne...>) {
   using Kernel = StencilKernel<Lane>;
   return microkernel<Plain<Lane>, Lane>(arithmetic, isa, Form::stencil, Kernel::kMaxVectors * Simd<Lane>::kLanes,
-                                        &Kernel::template slide<1>, &Kernel::template slide<2>,
-                                        &Kernel::template slide<3>);
+                                        &Kernel::template slide<kRowsLessOne + 1>...);
+}
+
+template <class Lane>
+Microkernel stencilKernel(const char* arithmetic, const char* isa) {
+  return stencilKernel<Lane>(arithmetic, isa, std::make_integer_sequence<int, StencilKernel<Lane>::kMaxRows>{});
 }
 
 }  // namespace

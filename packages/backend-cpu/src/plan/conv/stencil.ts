@@ -20,7 +20,7 @@ import {
 const MAX_ROW_BYTES = 1024;
 /** In multiply-adds: staging a cell, and finishing a sum. */
 const MOVING_COST = 10;
-/** A plane with fewer multiply-adds does not pay for context it up. */
+/** A plane with fewer multiply-adds does not pay for setting it up. */
 const MIN_PLANE_TERMS = 6000;
 /** A filter that reaches further would have a block stage more cells than it has. */
 const MAX_HALO = 128;
