@@ -13,7 +13,7 @@ struct Work {
   // Spreads contiguous memory evenly over them.
   Ahead spread(std::uintptr_t address, Index bytes) const {
     const Index rowStep = ceilDiv(bytes, rows), panelStep = ceilDiv(rowStep * mr, panels);
-    return {address, std::min(ceilDiv(panelStep, depth), kCacheLineBytes), panelStep, rowStep};
+    return {address, std::min(ceilDiv(panelStep, depth), 2 * kCacheLineBytes), panelStep, rowStep};
   }
 
   // Spreads `count` lines of `bytes` each over them, one line to a panel. Too few panels leave some lines out.

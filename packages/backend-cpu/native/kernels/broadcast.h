@@ -42,6 +42,8 @@ struct BroadcastKernel {
   template <int kRows, int kVectors, bool kRagged>
   struct Tile {
     static constexpr int kPanels = (kVectors + kPanelVectors - 1) / kPanelVectors;
+    // A step reads more than two lines of b, so two calls could not fetch the next block at one line a step.
+    static constexpr bool kFetchesTwoLines = kPanels == 1 && kPanelLanes * sizeof(Rhs) > 2 * kCacheLineBytes;
 
     Vec sums[kRows][kVectors];
     int lastPart;
@@ -178,8 +180,8 @@ struct BroadcastKernel {
             }
           }
           for (; k < depth; ++k, b += bPitch, ahead += aheadStep) {
-            for (int panel = 0; panel < (kRagged ? 0 : kPanels); ++panel)
-              prefetch<CacheLevel::second>(ahead + panel * aheadPanel);
+            for (int panel = 0; panel < kPanels; ++panel) prefetch<CacheLevel::second>(ahead + panel * aheadPanel);
+            if constexpr (kFetchesTwoLines) prefetch<CacheLevel::second>(ahead + kCacheLineBytes);
             tile.step(a, at(k), b, bPanel);
           }
           cursor.ahead += kPanels * aheadPanel;
@@ -226,7 +228,8 @@ struct BroadcastKernel {
   template <int kRows>
   static void multiply(const Call& call) {
     // Few rows take several panels at once, to have enough independent sums to hide the multiply-add's latency.
-    constexpr int kWidth = kRows * kPanelVectors >= 8 ? 1 : (kRows == 1 ? 8 : 4) / kPanelVectors;
+    // Three rows of two panels would take all of AVX2's registers, and clang would spill.
+    constexpr int kWidth = kRows * kPanelVectors >= 6 ? 1 : (kRows == 1 ? 8 : 4) / kPanelVectors;
     const Index lanes = call.columns * Arithmetic::kParts;
     Index panels = lanes / kPanelLanes;
     Lane origins[kRows];

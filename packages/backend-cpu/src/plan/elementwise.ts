@@ -11,6 +11,8 @@ import { NOTHING_TO_DO, type Candidate } from './plan.js';
 
 /** Two such blocks fit the first-level cache, and a thread's reserve of scratch memory. */
 const BLOCK_BYTES = 16 << 10;
+/** Rows that go straight to their places stay in no cache, and larger blocks of them take less setting up. */
+const DIRECT_BLOCK_BYTES = 64 << 10;
 const TRANSPOSED_COLUMNS = 64;
 /** This many share the cost of a block. */
 const MANY_ROWS = 32;
@@ -90,7 +92,9 @@ export function singleJob(name: string, job: () => MapJob): Candidate[] {
 export function copyCandidates({ shape, source, out }: CopyDescriptor, machine: Machine): Candidate[] {
   if (shape.includes(0)) return [NOTHING_TO_DO];
   const matrix = arrangement(shape, source, out);
-  return singleJob('copy', () => mapJob(matrix(0, source), matrix(1, out), castVia(source.dtype, out.dtype), machine));
+  const [from, to, via] = [matrix(0, source), matrix(1, out), castVia(source.dtype, out.dtype)];
+  const isDirect = via === out.dtype && from.columns[0].stride === 1;
+  return singleJob('copy', () => mapJob(from, to, via, machine, isDirect ? DIRECT_BLOCK_BYTES : BLOCK_BYTES));
 }
 
 /** Integer sums wrap, so engines keep them unsigned. */

@@ -6,13 +6,15 @@ import { roundUp } from '@warpweft/tensor/internal';
 
 import { epilogueDTypeOf, type GemmJob, type Microkernel, type RhsSource } from '../jobs/jobs.js';
 import { hasRowsOf } from '../jobs/matrix.js';
-import { balancedGrid, ceilDiv, roundDown, threadsFor, type BlockModel } from './grid.js';
+import { balancedGrid, ceilDiv, evenParts, roundDown, threadsFor, type BlockModel } from './grid.js';
 import type { Context } from './microkernels.js';
 import type { Product } from './product.js';
 import type { Derived, CpuPlan } from './plan.js';
 
 /** The rows of a that are staged at once: a multiple of every mr, and whole squares for the moves that transpose. */
 export const MC = 24;
+/** Rows that are read where they lie take no room, and more of them share the cost of setting a part up. */
+const MC_IN_PLACE = 4 * MC;
 /** With blocks of these sizes, a job fits the scratch memory that each thread always has. */
 export const COMPACT_LINE_BYTES = 256;
 const COMPACT_ROWS = 48;
@@ -95,9 +97,9 @@ export function gemmJob(problem: GemmProblem, rhs: RhsSource, blocking: Blocking
     maxColumns,
   };
   const grid = balancedGrid(product, model, ceilDiv(threads, splits));
-  // A block that is little more than MC would end in a thin tile.
-  const isOnePart = isSmall || (!isCompact && grid.blockRows <= 2.5 * MC && model.rowOverhead <= 2);
-  const mc = isOnePart ? grid.blockRows : Math.min(roundDown(blocking.mc ?? MC, mr), grid.blockRows);
+  const isInPlace = !isCompact && model.rowOverhead <= 2;
+  const partRows = isInPlace ? evenParts(grid.blockRows, MC_IN_PLACE, mr) : roundDown(blocking.mc ?? MC, mr);
+  const mc = isSmall ? grid.blockRows : Math.min(partRows, grid.blockRows);
   // prettier-ignore
   return { kind: 'gemm', threads, grid, kernel, depth, kc, mc, mr, splitDepth, reorders, chainDepth,
     terms: skipsAbsent ? { a, b, skipsAbsent } : undefined, a, b, rhs, output, isSmall };

@@ -19,7 +19,7 @@ import { canReadPatches, hasChannelsInside, indirectPlan } from './indirect.js';
 import { isStencil, suitsStencil } from './stencil.js';
 import { spreadSweep } from './sweeps.js';
 import { weightGradCandidates } from './weight-grad.js';
-import { winogradCost, winogradPlan, winogradTiles } from './winograd.js';
+import { FETCH_COSTS, winogradCost, winogradPlan, winogradTiles, type WinogradTile } from './winograd.js';
 
 /** Winograd is less accurate, so it has to be clearly cheaper. */
 const MAX_WINOGRAD_SHARE = 0.85;
@@ -82,14 +82,15 @@ function hasManyFeatures({ part, general }: Problem): boolean {
 function winograd({ context, parts, part, general, plain }: Problem): RatedCandidate[] {
   if (parts.length > 1 || context.request.accumulation !== 'fast' || isIntegral(part.input.dtype)) return [];
   const directCost = part.images * pixelsOf(part) * tapsOf(part) * part.channels * part.features;
-  const costed = winogradTiles(part).map((tile) => ({ tile, cost: winogradCost(part, tile, plain) }));
+  // The larger tile has more weights to fetch, which decides where tiles are few.
+  const coldCost = (tile: WinogradTile): number => winogradCost(part, tile, plain, FETCH_COSTS.cold);
+  const tiles = winogradTiles(part).toSorted((one, other) => coldCost(one) - coldCost(other));
   const maxShare = general.kr > 1 ? MAX_WINOGRAD_SHARE_OF_DOTS / general.kr : MAX_WINOGRAD_SHARE;
-  costed.sort((one, other) => one.cost - other.cost);
-  return costed.map(({ tile, cost }) => ({
+  return tiles.map((tile) => ({
     name: kernelName(`winograd${tile.name}`, part.input.dtype, plain),
     order: 'reordered',
     exactFma: false,
-    suits: cost < maxShare * directCost,
+    suits: winogradCost(part, tile, plain) < maxShare * directCost,
     plan: (isCompact) => winogradPlan({ ...context, kernel: plain, isCompact }, part, tile),
   }));
 }

@@ -1,5 +1,5 @@
 // The weight gradient of groups with few features, as dot products of whole planes. The constants were chosen with
-// apps/bench on AMD Zen 3.
+// apps/bench on AMD Zen 3 and Zen 5.
 //
 // The image and the gradient are copied to one grid, with zeros around the cells and between strided windows. A tap is then
 // a shift, which the two can share: weight (y, x) is Σ gradient[q − y · pitch] · image[q + x]. So the shifted gradients are
@@ -21,8 +21,8 @@ import { dotJob } from '../unpacked.js';
 import { inputPixels, inputTaps, inputWindows } from './axes.js';
 import { forwardSweep, type Sweep } from './sweeps.js';
 
-/** Of the copies, in second-level caches for each thread. */
-const CACHES_PER_CHUNK = 4;
+/** Of the copies, for each thread: about a second-level cache. */
+const CHUNK_BYTES = 1 << 20;
 /** Chunks grow rather than be more, since each takes time to plan. */
 const MAX_CHUNKS = 128;
 const MAX_GRID_BYTES = 64 << 20;
@@ -82,10 +82,7 @@ function chunkSize(descriptor: ConvDescriptor, { machine }: GemmContext): Pick<C
   const { batch, groups, groupChannels, groupFeatures, image, weight } = descriptor;
   const sum = sumDType(image.dtype);
   const bytes = gridOf(descriptor, 1, 1).cells * (groupChannels + groupFeatures) * byteWidth(sum);
-  const fitting = Math.max(
-    (CACHES_PER_CHUNK * machine.threads * machine.level2Bytes) / bytes,
-    (batch * groups) / MAX_CHUNKS,
-  );
+  const fitting = Math.max((CHUNK_BYTES * machine.threads) / bytes, (batch * groups) / MAX_CHUNKS);
   const line = CACHE_LINE_BYTES / byteWidth(sum);
   const step = Math.min(image.strides[1] === 1 ? Math.ceil(line / groupChannels) : machine.threads, groups);
   const images = weight.dtype === sum ? evenParts(batch, fitting / step) : batch;

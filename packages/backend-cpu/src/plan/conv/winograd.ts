@@ -38,9 +38,10 @@ const PLANE_TILES: readonly WinogradTile[] = [
 ];
 const LINE_TILE: WinogradTile = { name: '1x4', height: 1, width: 4, points: 6, transformCost: 90 };
 
-/** In multiply-adds: transforming one weight, and fetching a transformed one from beyond the second-level cache. */
+/** In multiply-adds: transforming one weight. */
 const WEIGHT_COST = 10;
-const STREAMING_COST = 8;
+/** And fetching a transformed one: from the last-level cache, or from memory, as the layers of a network have to. */
+export const FETCH_COSTS = { cached: 8, cold: 24 };
 /** The features of one tile and point that are multiplied at once. */
 const CHUNK_BYTES = 512;
 const MIN_BLOCK_TILES = 48;
@@ -102,10 +103,15 @@ function tilingOf(correlation: Correlation, tile: WinogradTile): Tiling {
 }
 
 /** In multiply-adds per group. */
-export function winogradCost(correlation: Correlation, tile: WinogradTile, { nr }: Microkernel): number {
+export function winogradCost(
+  correlation: Correlation,
+  tile: WinogradTile,
+  { nr }: Microkernel,
+  fetchCost = FETCH_COSTS.cached,
+): number {
   const { tiles, channels, transformCost } = tilingOf(correlation, tile);
   const features = roundUp(correlation.features, nr / 2);
-  const perWeight = Math.max(tiles, STREAMING_COST) + (correlation.weight.constant ? 0 : WEIGHT_COST);
+  const perWeight = Math.max(tiles, fetchCost) + (correlation.weight.constant ? 0 : WEIGHT_COST);
   return (
     tile.points * (channels + 4) * features * perWeight + tiles * transformCost * (roundUp(channels, nr / 2) + features)
   );
