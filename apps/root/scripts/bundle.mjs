@@ -44,6 +44,17 @@ const importBundles = {
   },
 };
 
+/** The worker's text is one large string, which a bundle would only repeat. */
+const shareWorkerSource = {
+  name: 'worker-source',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/source\.js$/ }, () => ({
+      path: '../dist/wasm/threads/source.js',
+      external: true,
+    }));
+  },
+};
+
 function loadOnDemand(dist, { name, module }) {
   const namespace = 'on-demand';
   const contents = `export const ${name} = async (...args) => (await import('./${module}')).${name}(...args);`;
@@ -61,6 +72,7 @@ function loadOnDemand(dist, { name, module }) {
 function bundle({ source, folder }, outdir, entries) {
   const plugins = [
     importBundles,
+    ...(folder === 'backend-cpu' ? [shareWorkerSource] : []),
     ...(folder in ON_DEMAND ? [loadOnDemand(join(source, 'dist'), ON_DEMAND[folder])] : []),
   ];
   const settings = {
@@ -69,7 +81,10 @@ function bundle({ source, folder }, outdir, entries) {
     format: 'esm',
     platform: 'node',
     target: 'node20',
+    // Names stay, for stack traces.
     minifySyntax: true,
+    minifyWhitespace: true,
+    lineLimit: 120,
   };
   return build({ ...settings, ...entries, absWorkingDir: source, outdir, plugins });
 }

@@ -1,15 +1,36 @@
 // The files that each package ships.
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+
+import { build } from 'esbuild';
+import ts from 'typescript';
 
 import { bundleLibrary, bundleRoot } from './bundle.mjs';
 import { command, root, write } from './packages.mjs';
 
+/** The declarations that a package's entry points lead to. */
+function publicDeclarations({ manifest, source }) {
+  const declarationOf = (module) => module.replace(/\.js$/, '.d.ts');
+  const modules = [manifest.exports, manifest.imports ?? {}].flatMap(Object.values).flatMap(Object.values);
+  const files = new Set(modules.map((module) => declarationOf(join(source, module))));
+  for (const file of files) {
+    for (const { fileName } of ts.preProcessFile(fs.readFileSync(file, 'utf8')).importedFiles) {
+      if (fileName.startsWith('.')) files.add(declarationOf(join(dirname(file), fileName)));
+    }
+  }
+  return files;
+}
+
 /** Copies what the package has built, and adds its bundle in node/. */
 export async function copyLibrary(library, target) {
+  const declarations = publicDeclarations(library);
+  const filter = (file) => !file.endsWith('.d.ts') || declarations.has(file);
   for (const part of library.manifest.files) {
-    fs.cpSync(join(library.source, part), join(target, part), { recursive: true });
+    fs.cpSync(join(library.source, part), join(target, part), { recursive: true, filter });
   }
+  // Reprinting drops the comments, which the declarations have too, and half of the indentation.
+  const entryPoints = [join(target, 'dist/**/*.js')];
+  await build({ entryPoints, outbase: target, outdir: target, allowOverwrite: true });
   await bundleLibrary(library, join(target, 'node'));
 }
 

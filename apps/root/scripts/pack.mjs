@@ -81,13 +81,23 @@ function stageAddons(platform, built) {
     cpu: [arch],
     libc: libc && [libc],
   });
+  return target;
 }
 
 fs.rmSync(STAGE, { recursive: true, force: true });
 await Promise.all([...libraries.map(stageLibrary), stageRoot()]);
 for (const platform of platforms) stageAddons(platform, addonFolder(platform, true));
 // Without a compiler there are none.
-if (platforms.length === 0 && fs.existsSync(addonFolder())) stageAddons(hostPlatform, addonFolder());
+if (platforms.length === 0 && fs.existsSync(addonFolder())) {
+  const staged = stageAddons(hostPlatform, addonFolder());
+  // The checkout's own keep their symbols, for profilers and for the checks of their code.
+  if (process.platform === 'linux')
+    run(
+      'strip',
+      fs.readdirSync(staged).filter((name) => name.endsWith('.node')),
+      { cwd: staged },
+    );
+}
 
 const staged = fs.readdirSync(STAGE).map((name) => join(STAGE, name));
 run('npm', ['pack', '--loglevel=error', '--pack-destination', destination, ...staged], {
