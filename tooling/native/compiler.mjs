@@ -8,7 +8,7 @@ import { availableParallelism } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { commandOf, commandWith, dialect, isCross, target, words } from './toolchain.mjs';
+import { commandWith, dialect, isCross, target, words } from './toolchain.mjs';
 
 export { compilerTakes, isMsvc, target } from './toolchain.mjs';
 
@@ -64,7 +64,7 @@ function isFresh(object) {
  */
 export async function buildNative({ sources, output, kind, buildDirectory, flags = [], linkFlags = [], compiler }) {
   if (kind === 'addon' && process.env.WARPWEFT_NO_ADDONS) return;
-  const commandFor = compiler ? (args) => [...commandOf(compiler), ...args] : commandWith;
+  const commandFor = (args) => commandWith(args, compiler);
   const base = [...dialect.flags, ...(kind === 'addon' ? addonFlags() : [])];
   const common = [
     ...dialect.system,
@@ -75,8 +75,9 @@ export async function buildNative({ sources, output, kind, buildDirectory, flags
   for (const directory of [buildDirectory, dirname(output)]) mkdirSync(directory, { recursive: true });
 
   const imports = kind === 'addon' && target.os === 'win32' ? [windowsImports(buildDirectory)] : [];
-  const units = [...sources, ...imports].map(({ file, flags: own = [] }) => {
-    const command = commandFor([...base, ...common, ...own]);
+  const stubs = isCross ? [{ file: path('no_demangler.cpp') }] : [];
+  const units = [...sources, ...imports, ...stubs].map(({ file, flags: own = [] }) => {
+    const command = commandFor([...base, ...own, ...common]);
     const digest = createHash('sha256')
       .update([file, ...command].join(' '))
       .digest('hex');

@@ -54,14 +54,13 @@ function forZig(flag) {
   return `-mcpu=${processor}${extensions.replace('+fp16', '+fullfp16')}`;
 }
 
-/** The whole command, from flags as GCC or Microsoft's compiler spells them. */
-export const commandWith = (flags) => [...driver, ...(isCross ? flags.flatMap(forZig) : flags)];
+/** The whole command, from flags as GCC or Microsoft's compiler spells them. `compiler` names another than the usual one. */
+export const commandWith = (flags, compiler) =>
+  compiler ? [...commandOf(compiler), ...flags] : [...driver, ...(isCross ? flags.flatMap(forZig) : flags)];
 
 /** Whether GCC or clang knows a flag. */
-export const compilerTakes = (flag) => !isMsvc && succeeds(commandWith(['-Werror', flag, '-xc++', '-E', '-']));
-
-/** x64 has few registers. With LLVM 20's scheduler and zig's frame pointer, the product kernels spill their sums. */
-const ZIG_X64_FLAGS = ['-fomit-frame-pointer', '-mllvm', '-enable-misched=false'];
+export const compilerTakes = (flag, compiler) =>
+  !isMsvc && succeeds(commandWith(['-Werror', ...words(flag), '-xc++', '-E', '-'], compiler));
 
 function systemFlags() {
   // zig would add debugging information, and below -O2 a sanitizer.
@@ -75,10 +74,9 @@ const LIBRARY_FLAGS = { darwin: ['-undefined', 'dynamic_lookup'], win32: isCross
 
 const gnu = {
   // Results must not depend on whether the compiler chooses to fuse a multiply and an add.
-  flags: [
-    ...words('-std=c++17 -O3 -Wall -Wextra -fPIC -pthread -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing'),
-    ...(isCross && target.arch === 'x64' ? ZIG_X64_FLAGS : []),
-  ],
+  flags: words(
+    '-std=c++17 -O2 -Wall -Wextra -fPIC -pthread -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing',
+  ),
   system: systemFlags(),
   strict: '-Werror',
   include: (directory) => ['-isystem', directory],
@@ -86,7 +84,7 @@ const gnu = {
   link(objects, output, kind) {
     const library = kind === 'executable' ? [] : ['-shared', ...(LIBRARY_FLAGS[target.os] ?? [])];
     // zig builds its C++ library to match the link's optimisation.
-    return [...library, ...(isCross ? ['-O3', '-s'] : []), '-pthread', ...objects, '-o', output];
+    return [...library, ...(isCross ? ['-O2', '-s'] : []), '-pthread', ...objects, '-o', output];
   },
 };
 

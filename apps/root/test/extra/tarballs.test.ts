@@ -17,7 +17,7 @@ const ADDONS = `addons-${hostPlatform}`;
 const EVERYTHING = [...PACKAGES, ADDONS, 'warpweft'];
 const CPU_SET = ['dtype', 'tensor', 'gemm', 'conv', 'ops', 'attention', 'quant', 'addons', ADDONS, 'backend-cpu'];
 /** Three quarters of it is the addon, with its kernels for every instruction set. */
-const MAX_CPU_SET_BYTES = 7.5e6;
+const MAX_CPU_SET_BYTES = 5e6;
 
 const { folder: tarballs, tarballOf, installOffline } = useTarballs();
 
@@ -53,7 +53,7 @@ describe('the CPU backend with the packages that it needs', () => {
   const project = new Project(pathWithoutCompiler());
   beforeAll(() => installOffline(project, CPU_SET));
 
-  test('is all that is installed, and takes under 7.5 MB unpacked', () => {
+  test('is all that is installed, and takes under 5 MB unpacked', () => {
     expect(readdirSync(project.path('node_modules')).filter((name) => !name.startsWith('.'))).toEqual(['@warpweft']);
     expect(bytesUnder(project.path('node_modules'))).toBeLessThan(MAX_CPU_SET_BYTES);
   });

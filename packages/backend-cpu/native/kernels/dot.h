@@ -52,6 +52,7 @@ struct DotKernel {
         WW_UNROLL(1)
         for (Index lane = 0; lane < kLine; lane += S::kLanes) step(k + lane, whole);
       }
+      WW_UNROLL(1)
       for (; k + S::kLanes <= depth; k += S::kLanes) step(k, whole);
       if (k < depth) step(k, [&](const auto* source) { return loadFirst<S>(source, static_cast<int>(depth - k)); });
     }
@@ -71,12 +72,16 @@ struct DotKernel {
       ahead.address += column * ahead.panelStep;
       ahead.panelStep *= spacing;
       tile.accumulate(call.depth, ahead);
-      WW_UNROLL(4)
+      // Through memory, so that one copy of the code adds up the lanes of them all.
+      Lane lanes[kRows * kColumns][S::kLanes];
+      WW_UNROLL(12)
+      for (int at = 0; at < kRows * kColumns; ++at) S::store(lanes[at], tile.sums[at / kColumns][at % kColumns]);
+      WW_UNROLL(1)
       for (int i = 0; i < kRows; ++i) {
         Lane* c = reinterpret_cast<Lane*>(call.c + i * call.cPitch) + column;
-        WW_UNROLL(8)
+        WW_UNROLL(1)
         for (int j = 0; j < kColumns; ++j, c += spacing)
-          *c = (call.update == Update::overwrite ? 0 : *c) + sumLanes<Lane>(tile.sums[i][j]);
+          *c = (call.update == Update::overwrite ? 0 : *c) + sumLanes<Lane>(S::load(lanes[i * kColumns + j]));
       }
     }
   };

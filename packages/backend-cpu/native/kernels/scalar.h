@@ -184,7 +184,7 @@ WW_INLINE T* rowOf(const Plane& plane, Index row) {
 }
 
 template <class From, class To>
-void moveScalars(Plane from, Plane to, Index rows, Index columns) {
+WW_NOINLINE void moveScalars(Plane from, Plane to, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
     const From* source = rowOf<From>(from, row);
     To* target = rowOf<To>(to, row);

@@ -1,4 +1,4 @@
-// Vectors as plain arrays of 16 bytes, for the compiler to make of what it can. `madd` rounds twice.
+// Vectors of 16 bytes, written lane by lane, for the compiler to make of what it can. `madd` rounds twice.
 #pragma once
 
 #include "simd.h"
@@ -9,18 +9,24 @@ namespace {
 template <class Lane>
 struct Simd {
   static constexpr int kLanes = 16 / sizeof(Lane);
+#if defined(__GNUC__)
+  using Lanes [[gnu::vector_size(16)]] = Lane;  // clang would keep an array's lanes in scalar registers
+#else
+  using Lanes = Lane[kLanes];
+#endif
   struct Vec {
-    Lane lane[kLanes];
+    Lanes lane;
   };
 
   template <class LaneAt>
   static WW_INLINE Vec make(LaneAt laneAt) {
-    Vec result;
+    Vec result{};
+    WW_UNROLL(4)
     for (int i = 0; i < kLanes; ++i) result.lane[i] = laneAt(i);
     return result;
   }
 
-  static WW_INLINE Vec zero() { return {}; }
+  static WW_INLINE Vec zero() { return splat(0); }
   static WW_INLINE Vec splat(Lane value) {
     return make([&](int) { return value; });
   }
@@ -33,6 +39,7 @@ struct Simd {
   }
   template <class Stored>
   static WW_INLINE void store(Stored* target, Vec value) {
+    WW_UNROLL(4)
     for (int i = 0; i < kLanes; ++i) target[i] = convert<Stored>(value.lane[i]);
   }
 

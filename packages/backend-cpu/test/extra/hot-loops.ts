@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { routinesOf } from './disassembly.js';
 
 const OBJDUMP = { x64: 'objdump', arm64: 'aarch64-linux-gnu-objdump' };
-const TILES = /^(Broadcast|Mmla|Dot|Stencil)Kernel<.*::Tile<|^ShortDot</;
+const TILES =
+  /^(Broadcast|Mmla|Dot|Stencil)Kernel<.*::Tile<|^ShortDot<|DepthwiseKernel<Plain<(float|double)> >::acrossChannels/;
 /** The portable kernels are plain C++, and call the C library. On x86, AVX2 has a 32-bit tile of the same name as theirs. */
 const PORTABLE = {
   x64: /Fused<|Unfused<|Plain<unsigned long>/,

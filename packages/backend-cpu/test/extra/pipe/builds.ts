@@ -37,7 +37,7 @@ async function build(name: string, compiler: string, sources: Source[], flags: s
 
 /** Every x86 kernel under AddressSanitizer and UndefinedBehaviorSanitizer, with SIMDe for what goes beyond AVX2. */
 export async function buildSanitized() {
-  const sources = coreSources('x64').map(({ file, flags }: Required<Source>) => ({
+  const sources = coreSources('x64', tools.clang).map(({ file, flags }: Required<Source>) => ({
     file,
     flags: flags.filter((flag) => !/^-m(avx512|avxvnni)/.test(flag)),
   }));
@@ -52,13 +52,13 @@ export async function buildSanitized() {
 
 /** The portable kernels under ThreadSanitizer. Threads share work in the same way whatever the kernel. */
 export async function buildThreadSanitized() {
-  const sources = coreSources().filter(({ file }: Source) => !basename(file).startsWith('avx'));
+  const sources = coreSources(undefined, tools.clang).filter(({ file }: Source) => !basename(file).startsWith('avx'));
   return [await build('thread', tools.clang!, sources, [...UNOPTIMISED, '-fsanitize=thread'])];
 }
 
 /** For 64-bit Arm, as a function of the processor that qemu is to be. The full tier has the flags that we ship. */
 export async function buildForArm() {
-  const runner = await build('arm', tools.armCompiler!, coreSources('arm64'), [
+  const runner = await build('arm', tools.armCompiler!, coreSources('arm64', tools.armCompiler), [
     '-static',
     ...(isFull ? [] : UNOPTIMISED),
   ]);
@@ -67,12 +67,7 @@ export async function buildForArm() {
 
 /** Only the vector instruction sets, with the flags that we ship, as a library to be read. */
 export async function buildKernelsWithClang(arch: 'x64' | 'arm64') {
-  const sources = coreSources(arch)
-    .filter(({ file }: Source) => /^(avx|neon)/.test(basename(file)))
-    .map(({ file, flags }: Required<Source>) => ({
-      file,
-      flags: flags.filter((flag) => flag !== '-fno-schedule-insns'),
-    }));
+  const sources = coreSources(arch, tools.clang).filter(({ file }: Source) => /^(avx|neon)/.test(basename(file)));
   const buildDirectory = path(`../build/clang-${arch}`);
   const output = `${buildDirectory}/kernels.so`;
   const flags = arch === 'arm64' ? ['--target=aarch64-linux-gnu'] : [];
