@@ -1,5 +1,5 @@
 // Aims at where kernels go wrong: the edges of each one's own tile, and the sizes at which the device changes kernels.
-import { accumulatorDType, type DType } from '@warpweft/dtype';
+import { accumulatorDType, WarpweftError, type DType } from '@warpweft/dtype';
 import { isIntegral } from '@warpweft/dtype/internal';
 import type { TileConfig } from '@warpweft/gemm';
 
@@ -49,6 +49,18 @@ function approach(start: Sizes, target: Target, allows: (sizes: Sizes) => boolea
   }, start);
 }
 
+/** A roomy problem is only planned, and may well be more than a device holds. */
+function withinLimits(allows: (sizes: Sizes) => boolean): (sizes: Sizes) => boolean {
+  return (sizes) => {
+    try {
+      return allows(sizes);
+    } catch (error) {
+      if (error instanceof WarpweftError && error.code === 'LIMIT_EXCEEDED') return false;
+      throw error;
+    }
+  };
+}
+
 /** Shows every bit of the sums, which a narrow integer result would not. */
 function revealing(record: OperationRecord, dtype: DType): Variation {
   const isNarrowInteger = isIntegral(dtype) && dtype !== 'bool' && hasEpilogue(record);
@@ -75,7 +87,8 @@ async function checkEdges(context: Context, record: OperationRecord, dtype: DTyp
     for (const sku of kernels) {
       const offers = (sizes: Sizes): boolean => candidatesAt(sizes).includes(sku);
       const allows = (sizes: Sizes): boolean => costOf(problemAt(sizes)) <= limit && offers(sizes);
-      const tile = choiceOf(device, problemAt(approach(probe.sizes, ROOMY, offers)), sku).sku.tile ?? NOMINAL_TILE;
+      const tile =
+        choiceOf(device, problemAt(approach(probe.sizes, ROOMY, withinLimits(offers))), sku).sku.tile ?? NOMINAL_TILE;
       for (const target of record.edges(profile, dtype, tile)) {
         const sizes = approach(probe.sizes, target, allows);
         const visit = visits.get(JSON.stringify(sizes)) ?? { sizes, kernels: new Set() };
