@@ -61,7 +61,9 @@ describe.each(formats)('%s', (format) => {
   test.each(HABITS)('from a server with %s', async (habit) => {
     const { urlOf, log } = await serve({ file }, habit);
     await expectArrays(urlOf('file'), { names: ['c'] });
-    if (habit === 'ranges') expect(log.bytes).toBeLessThan(SIZE + 100_000);
+    // While an array's header inflates on another thread, Node's stream takes in up to 64 KiB more.
+    const readAhead = format === 'deflated' ? 2 ** 16 : 0;
+    if (habit === 'ranges') expect(log.bytes).toBeLessThan(SIZE + 100_000 + readAhead);
     log.requests = [];
     await expectArrays(new URL(urlOf('file')));
     if (habit !== 'short ranges' && file !== large.stored && file !== large.deflated)
