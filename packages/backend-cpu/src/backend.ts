@@ -18,14 +18,14 @@ interface Built<Memory> {
 }
 
 /** What planning chose for a problem, and what else it offers. */
-interface Choice<Memory> {
+interface Selection<Memory> {
   readonly descriptor: Descriptor;
   readonly built: Built<Memory>;
   readonly candidates: readonly string[];
 }
 
 /** A model has a few kinds of layer, each with one length at a time. */
-const MAX_SHARED_CHOICES = 16;
+const MAX_SHARED_SELECTIONS = 16;
 /** Every kernel writes through the one epilogue. */
 const FEATURES = [...OPTIONAL_ACTIVATIONS, 'scale'];
 
@@ -108,7 +108,7 @@ export function createBackend<Memory extends object>(
     return smaller(fastest, build(descriptor, candidate, true));
   }
 
-  function choose(operation: CpuOperation, descriptor: Descriptor): Choice<Memory> {
+  function select(operation: CpuOperation, descriptor: Descriptor): Selection<Memory> {
     const { sku, maxWorkspaceBytes } = descriptor.request;
     const candidates = operation.candidates(descriptor, engine.machine);
     if (candidates.length === 0)
@@ -138,17 +138,17 @@ export function createBackend<Memory extends object>(
   }
 
   /** Recent plans that a problem of another length may reuse, newest first. */
-  const shared: Choice<Memory>[] = [];
+  const shared: Selection<Memory>[] = [];
 
   function plan(descriptor: Descriptor): Kernel<Memory> {
     const operation = operationOf(descriptor);
     const { length } = operation;
-    if (!length) return kernelOf(operation, descriptor, choose(operation, descriptor));
-    let choice = shared.find(
+    if (!length) return kernelOf(operation, descriptor, select(operation, descriptor));
+    let selection = shared.find(
       ({ descriptor: planned }) => asksTheSame(planned, descriptor) && length.sharesPlan(planned, descriptor),
     );
-    if (!choice && shared.unshift((choice = choose(operation, descriptor))) > MAX_SHARED_CHOICES) shared.pop();
-    return kernelOf(operation, descriptor, choice);
+    if (!selection && shared.unshift((selection = select(operation, descriptor))) > MAX_SHARED_SELECTIONS) shared.pop();
+    return kernelOf(operation, descriptor, selection);
   }
 
   return {
@@ -184,7 +184,7 @@ function listOf<T>(inputs: readonly (T | undefined)[], count: number, out: T): (
 function kernelOf<Memory>(
   operation: CpuOperation,
   descriptor: Descriptor,
-  { built, candidates }: Choice<Memory>,
+  { built, candidates }: Selection<Memory>,
 ): Kernel<Memory> {
   const { candidate, tile, workspaceBytes, compiled } = built;
   const { name, order, exactFma } = candidate;

@@ -16,8 +16,8 @@ import { sumInBlocks } from '../product/long-sums.js';
 import { Loader } from './loader.js';
 import type { Sums, TiledParts } from './parts.js';
 
-/** Blocks go down a band of this many tiles before they go across, so those that run together share cached lines. */
-const BAND_TILES = 8;
+/** Blocks are rasterised in groups: down this many tiles before they go across, so those that run together share cached lines. */
+const GROUP_TILES = 8;
 /** A core does about four multiply-adds for each word that its shared memory delivers; broadcasts help a little. */
 const SHARED_LOAD_COST = 3;
 
@@ -101,13 +101,13 @@ function cornerOf(
   block: Value,
   { blockM, blockN }: TileConfig,
 ): Corner {
-  const blocksPerBand = k.let('blocksPerBand', partsIn(n, blockN).mul(BAND_TILES));
-  const bandTop = k.let('bandTop', block.div(blocksPerBand).mul(BAND_TILES));
-  const height = k.let('bandHeight', partsIn(m, blockM).sub(bandTop).min(BAND_TILES));
-  const inBand = k.let('blockInBand', block.rem(blocksPerBand));
+  const blocksPerGroup = k.let('blocksPerGroup', partsIn(n, blockN).mul(GROUP_TILES));
+  const groupTop = k.let('groupTop', block.div(blocksPerGroup).mul(GROUP_TILES));
+  const height = k.let('groupHeight', partsIn(m, blockM).sub(groupTop).min(GROUP_TILES));
+  const inGroup = k.let('blockInGroup', block.rem(blocksPerGroup));
   return {
-    row: k.let('firstRow', bandTop.add(inBand.rem(height)).mul(blockM)),
-    column: k.let('firstColumn', inBand.div(height).mul(blockN)),
+    row: k.let('firstRow', groupTop.add(inGroup.rem(height)).mul(blockM)),
+    column: k.let('firstColumn', inGroup.div(height).mul(blockN)),
   };
 }
 
