@@ -35,6 +35,13 @@ describe.each(['native', 'wasm'] as const)('%s', async (engine) => {
     ['a line of taps under others', planConv, [1, 4, 9, 14], [9, 4, 5, 3], { stride: [2, 1], dilation: [1, 2] }],
     ['a filter of two lines, on one row', planConv, [2, 3, 2, 37], [3, 1, 2, 3], { groups: 3, dilation: [1, 4] }],
     ['planes that share their padding', planConv, [1, 70, 7, 13], [70, 1, 3, 3], { groups: 70, padding: 2 }],
+    ...[2, 3, 4, 7].map((lines) => [
+      `a filter of ${lines} lines, which as many rows or one more can share`,
+      planConv,
+      [1, 2, 23, 70],
+      [2, 1, lines, 2],
+      { groups: 2 },
+    ]),
     ['a plane of several blocks', planConv, [1, 1, 130, 290], [1, 1, 3, 2], { padding: 1 }],
     ['rows with gaps, in several slices and blocks', planConv, [1, 7, 16, 32], [4, 7, 5, 5], { padding: 2 }],
     [
