@@ -74,9 +74,9 @@ function watchKernels(Backend) {
  * of every family that any plan offered, so a new operation or kernel needs no entry anywhere.
  *
  * Both tiers run every case of `'smoke'` effort. The full one adds those that only `'light'` has. These force one tile
- * of each kernel, and where `compilesSlowly` is set, so does the whole of the default tier.
+ * of each kernel, and so does the whole of the default tier.
  */
-export function gpuCases(Backend, casesAt, { compilesSlowly = false } = {}) {
+export function gpuCases(Backend, casesAt) {
   const watch = watchKernels(Backend);
   const thinning =
     (thins) =>
@@ -90,7 +90,7 @@ export function gpuCases(Backend, casesAt, { compilesSlowly = false } = {}) {
     assert.ok(idle.length === 0, `no case ran a kernel of ${idle.join(', ')}`);
   }
   return [
-    ...smoke.map(thinning(compilesSlowly && !isFull)),
+    ...smoke.map(thinning(!isFull)),
     ...added.map(thinning(true)),
     { name: 'every kernel family has run', run: checkFamilies },
   ];

@@ -34,7 +34,7 @@ describe('gpuCases', () => {
   const KERNELS = ['direct', 'tiled_8x8', 'tiled_4x4', 'tiled_2x2', 'tiled_8x8_splitk'];
 
   /** Runs a suite whose cases force what `pick` takes of the candidates, and gives the kernels that each one ran. */
-  async function runSuite(full, options, pick = (candidates) => candidates) {
+  async function runSuite(full, pick = (candidates) => candidates) {
     vi.stubEnv('WARPWEFT_FULL', full).resetModules();
     const { gpuCases } = await import('../conformance.mjs');
     const ran = {};
@@ -48,20 +48,19 @@ describe('gpuCases', () => {
       run: (device) => (ran[name] = pick(device.plan().candidates).map((sku) => device.plan(sku).run())),
     });
     const casesAt = (effort) => (effort === 'smoke' ? ['edges'] : ['edges', 'large']).map(caseOf);
-    for (const { run } of gpuCases(Backend, casesAt, options)) await run(new Backend());
+    for (const { run } of gpuCases(Backend, casesAt)) await run(new Backend());
     return ran;
   }
 
   const oneOfEach = ['direct', 'tiled_4x4', 'tiled_8x8_splitk'];
 
   test.each([
-    ['', {}, { edges: KERNELS }],
-    ['', { compilesSlowly: true }, { edges: oneOfEach }],
-    ['1', { compilesSlowly: true }, { edges: KERNELS, large: oneOfEach }],
-  ])('with WARPWEFT_FULL=%j and %j', async (full, options, ran) => expect(await runSuite(full, options)).toEqual(ran));
+    ['', { edges: oneOfEach }],
+    ['1', { edges: KERNELS, large: oneOfEach }],
+  ])('with WARPWEFT_FULL=%j', async (full, ran) => expect(await runSuite(full)).toEqual(ran));
 
   test('fails if a family is offered and never runs', async () => {
-    await expect(runSuite('', {}, (candidates) => candidates.slice(0, -1))).rejects.toThrow(/of tiled splitk$/);
-    await expect(runSuite('', {}, () => [])).rejects.toThrow('no kernel has run');
+    await expect(runSuite('', (candidates) => candidates.slice(0, -1))).rejects.toThrow(/of tiled splitk$/);
+    await expect(runSuite('', () => [])).rejects.toThrow('no kernel has run');
   });
 });

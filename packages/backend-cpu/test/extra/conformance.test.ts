@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { runConformance, vectorCases } from '@warpweft/conformance';
+import { isFull } from '@warpweft/tooling/conformance';
 import { findOutsideData, lacks } from '@warpweft/tooling/testing';
 import { describe, expect, test } from 'vitest';
 
@@ -9,7 +10,7 @@ import { testConformance, useDevice } from '../support/suites.js';
 const vectors = findOutsideData('vectors/webnn.json');
 const devices = [...loadAddon().isas.map((isa) => ({ isa })), { engine: 'wasm' } as const];
 
-describe('the default device', () => testConformance(useDevice(), 'standard'));
+describe.runIf(isFull)('the default device', () => testConformance(useDevice(), 'standard'));
 describe('the WebAssembly engine', () => testConformance(useDevice({ engine: 'wasm', threads: 2 }), 'light'));
 
 describe.skipIf(lacks('the WebNN vectors', vectors)).each(devices)('%j', (options) => {

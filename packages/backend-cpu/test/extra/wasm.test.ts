@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { isFull } from '@warpweft/tooling/conformance';
 import { findNode, lacks } from '@warpweft/tooling/testing';
 import { expect, test } from 'vitest';
 
@@ -9,7 +10,7 @@ const program = fileURLToPath(new URL('../programs/wasm-conformance.mjs', import
 
 for (const [major, effort] of [
   [22, 'smoke'],
-  [24, 'standard'],
+  [24, isFull ? 'standard' : 'smoke'],
 ] as const) {
   const node = findNode(major);
   test.skipIf(lacks(`Node ${major}`, node))(

@@ -1,4 +1,5 @@
 // Every x86 kernel under AddressSanitizer and UndefinedBehaviorSanitizer. AVX-512 and its extensions are emulated.
+import { isFull } from '@warpweft/tooling/conformance';
 import { lacks } from '@warpweft/tooling/testing';
 import { beforeAll, describe, test } from 'vitest';
 
@@ -24,7 +25,8 @@ describe.skipIf(lacksAvx2 || lacks('clang++', tools.clang) || lacks('SIMDe', too
   const use = (options: CpuOptions & PipeOptions) => usePipeDevice(() => runner, { ...options, threads: 2 });
 
   describe('portable', () => testConformance(use({ isa: 'portable' }), 'smoke', ONE_DTYPE_PER_KERNEL));
-  describe('AVX2', () => testConformance(use({ isa: 'avx2', hides: /vnni/ }), 'light', ALL_BUT_LARGE));
+  describe('AVX2', () =>
+    testConformance(use({ isa: 'avx2', hides: /vnni/ }), isFull ? 'light' : 'smoke', isFull ? ALL_BUT_LARGE : []));
   describe('AVX2 with VNNI', () => testConformance(use({ isa: 'avx2' }), 'smoke', BYTE_PRODUCTS));
   describe('AVX-512', () => testConformance(use({ isa: 'avx512', hides: /vnni/ }), 'smoke', ['matmul/*/int8']));
   describe('AVX-512 with VNNI and BF16', () => {

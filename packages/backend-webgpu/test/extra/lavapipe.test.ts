@@ -22,7 +22,7 @@ const SHARE = [
   'topK',
 ];
 const casesAt = (effort: Effort) => only(conformanceCases({ ...profile, effort }), unlessFull(SHARE));
-const cases = gpuCases(WebGpuBackend, casesAt, { compilesSlowly: true });
+const cases = gpuCases(WebGpuBackend, casesAt);
 
 const deno = findInstalledTool('runtimes/node_modules/@deno/linux-x64-glibc/deno');
 const shaders = new Set<string>();
