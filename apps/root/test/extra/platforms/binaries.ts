@@ -45,8 +45,8 @@ export async function expectPortable(project: Project, name: string) {
       expect(beyond(/^\/usr\/lib\/libSystem\.B\.dylib$|\.node$/)).toEqual([]);
       expect(await read('--macho-version-min')).toContain('Version: 11.0');
       // Whatever the linker did not find is left to be looked up in Node, and only Node-API is there.
-      const symbols = await project.run('llvm-nm', '-m', '--undefined-only', file);
-      const lookedUp = allOf(symbols, /(\S+) \(dynamically looked up\)/g);
+      const symbols = await project.run('llvm-objdump', '--macho', '--bind', '--lazy-bind', file);
+      const lookedUp = allOf(symbols, /flat-namespace +(\S+)/g);
       expect(lookedUp).toContain('_napi_create_function');
       expect(lookedUp.filter((symbol) => !/^_(napi|node_api)_/.test(symbol))).toEqual([]);
       // Apple silicon loads no code without a signature.
