@@ -10,7 +10,7 @@ export function suiteSource(options: object, nth: number) {
   return `import { cpu } from 'warpweft';
     import { conformanceCases, runConformance } from 'warpweft/conformance';
     const device = await cpu(${JSON.stringify(options)});
-    const cases = conformanceCases({ effort: 'smoke' }, { shard: { index: 0, count: ${nth} } });
+    const cases = conformanceCases({ revision: 'latest', effort: 'smoke' }, { shard: { index: 0, count: ${nth} } });
     const { passed, failures } = await runConformance(device, cases);
     await device.close();
     const report = JSON.stringify({ info: device.info, passed, failures: failures.map((one) => one.name + ': ' + one.error.message) });`;
