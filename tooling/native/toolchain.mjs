@@ -14,7 +14,7 @@ export const target = describePlatform(process.env.WARPWEFT_TARGET || hostPlatfo
 export const words = (text = '') => (text.match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => word.replaceAll('"', ''));
 
 /** A compiler's path, which may hold spaces, or a command line such as `ccache c++`. */
-export const commandOf = (text) => (existsSync(text) ? [text] : words(text));
+const commandOf = (text) => (existsSync(text) ? [text] : words(text));
 
 const succeeds = ([command, ...args]) => spawnSync(command, args, { input: '' }).status === 0;
 

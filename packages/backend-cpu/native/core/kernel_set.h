@@ -47,9 +47,9 @@ struct Epilogue {
 // A kernel that `finishes` may be given an epilogue, in whose planes c starts at (row, column). It then stores to that
 // one's target, and not to c.
 //
-// A stencil takes a as a filter of `height` rows, at most one fewer than c has, and `depth` columns. Element (i, j) of
-// c is the sum of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole vectors
-// of cells, and always overwrites.
+// A stencil takes a as a filter of `height` rows and `depth` columns, and c has at most height + 1 rows. Element (i, j)
+// of c is the sum of a[y][k] times the cell at b + (i + y) · bPitch + k · bPanel + j, row by row. It reads whole
+// vectors of cells, and always overwrites.
 //
 // A quantized or expanded kernel takes b as at most nr rows of weights in `format`, in panels that are bPanel apart.
 // Its a is floats, or RoundedStep[step][row]. It always adds, to all nr columns of c. At each step it prefetches
